@@ -1,0 +1,33 @@
+//! Leases a machine's best-connected free and healthy GPUs over HTTP.
+
+mod vocabulary;
+
+#[cfg(feature = "cuda")]
+pub mod cuda;
+
+#[cfg(feature = "server")]
+mod clock;
+#[cfg(feature = "server")]
+mod driver;
+#[cfg(feature = "server")]
+mod health;
+#[cfg(feature = "server")]
+mod limits;
+#[cfg(feature = "server")]
+mod machine;
+#[cfg(feature = "server")]
+mod placement;
+#[cfg(feature = "server")]
+mod simulate;
+#[cfg(feature = "server")]
+mod time;
+
+/// The server's insides, for the benchmarks and fuzzers. No promise covers them.
+#[cfg(feature = "unstable")]
+#[doc(hidden)]
+pub mod unstable {
+    macro_rules! open {
+        ($($name:ident),+) => {$(pub mod $name { pub use crate::$name::*; })+};
+    }
+    open!(clock, driver, health, limits, machine, placement, simulate, time, vocabulary);
+}

@@ -1,0 +1,53 @@
+//! Every bound, with its reason.
+
+use std::time::Duration;
+
+/// A set of devices is one `u128`.
+pub const DEVICES: usize = 128;
+/// Up to here every subset can be ranked in under a millisecond.
+pub const EXACT_PLACEMENT_DEVICES: usize = 16;
+/// Keeps a device's entry in `/devices` small; each CUDA context costs some 500 MiB anyway.
+pub const SHARES_PER_DEVICE: usize = 256;
+
+/// Waiters beyond this would not start in any useful time.
+pub const QUEUE_LENGTH: usize = 10_000;
+/// A waiter that this many grants have passed no longer loses to owners who hold less.
+pub const GRANTS_BEFORE_OVERDUE: u64 = 100;
+/// A week: a forgotten lease must end some day.
+pub const TTL_S: u32 = 604_800;
+/// A person with curl does not renew.
+pub const DEFAULT_TTL_S: u32 = 3600;
+/// A year keeps every deadline far from overflow.
+pub const DURATION_S: u32 = 31_536_000;
+/// Proxies drop replies that are held longer.
+pub const WAIT_S: u32 = 3600;
+/// Priorities run from minus this to this: room for any scheme of classes.
+pub const PRIORITY: i32 = 1_000_000;
+/// Keeps a lease's record small however often its devices complain.
+pub const WARNINGS_PER_LEASE: usize = 32;
+
+/// Enough for a live client to reconnect, and little enough that a dead one is soon gone.
+pub const GRACE: Duration = Duration::from_secs(60);
+/// How long a request whose caller hung up waits for the retry with its key.
+pub const RETRY_WINDOW: Duration = Duration::from_secs(10);
+/// Time for a preempted job to write a checkpoint.
+pub const PREEMPTION_NOTICE: Duration = Duration::from_secs(30);
+/// Memory comes back in well under a second; after this long a process has stayed behind.
+pub const LONG_CLEARING: Duration = Duration::from_secs(60);
+
+/// The largest valid request is far smaller.
+pub const BODY_BYTES: usize = 64 * 1024;
+/// Holders, reasons, keys and label values are shown in tables and kept for days.
+pub const TEXT_BYTES: usize = 256;
+/// Labels are for finding a lease, not for storing data.
+pub const LABELS: usize = 16;
+/// As in DNS and Kubernetes.
+pub const LABEL_KEY_BYTES: usize = 63;
+/// One page of a list, unless the caller asks for another size.
+pub const DEFAULT_PAGE: usize = 100;
+/// Keeps one reply near a megabyte.
+pub const PAGE: usize = 1000;
+/// New requests on their way to the broker; renewals never wait behind more than these.
+pub const PENDING_REQUESTS: usize = 1024;
+/// Commands in one commit: beyond this the sync is no longer what costs most.
+pub const BATCH: usize = 256;
