@@ -1,8 +1,12 @@
 //! Leases a machine's best-connected free and healthy GPUs over HTTP.
 
+#[warn(missing_docs)]
 mod vocabulary;
+#[warn(missing_docs)]
+pub mod wire;
 
 #[cfg(feature = "cuda")]
+#[warn(missing_docs)]
 pub mod cuda;
 
 #[cfg(feature = "server")]

@@ -323,6 +323,61 @@ pub struct LinkCheck {
     /// What went wrong.
     pub detail: Option<String>,
     /// When the copy ran.
-    #[schema(value_type = String, format = DateTime)]
     pub checked_at: jiff::Timestamp,
+}
+
+open_enum! {
+    /// What a queued lease waits for.
+    WaitCode {
+        /// Leases hold the devices that it needs.
+        Devices = "devices",
+        /// Waiters ahead of it come first.
+        Turn = "turn",
+        /// Its owner holds, or awaits, as much as the quota allows.
+        Quota = "quota",
+        /// It cannot fit without devices that are out of service.
+        OutOfService = "out_of_service",
+        /// Preemptible leases have been told to make way for it.
+        Preemption = "preemption",
+        /// The last job on its devices is letting go.
+        Clearing = "clearing",
+        /// The machine grants nothing now.
+        Paused = "paused",
+    }
+}
+
+open_enum! {
+    /// What happened.
+    EventKind {
+        /// A lease got its devices.
+        LeaseGranted = "lease_granted",
+        /// A lease joined the queue.
+        LeaseQueued = "lease_queued",
+        /// A lease was renewed.
+        LeaseRenewed = "lease_renewed",
+        /// A lease's warnings or its `preempt_at` changed.
+        LeaseWarned = "lease_warned",
+        /// A lease ended; `state` says how.
+        LeaseEnded = "lease_ended",
+        /// A device's state changed with no lease beginning or ending.
+        DeviceState = "device_state",
+        /// A device became faulty or healthy.
+        DeviceHealth = "device_health",
+        /// The driver reported an XID.
+        DeviceXid = "device_xid",
+        /// A device was cordoned.
+        DeviceCordoned = "device_cordoned",
+        /// A device's cordon was lifted.
+        DeviceUncordoned = "device_uncordoned",
+        /// The links were checked.
+        LinksChecked = "links_checked",
+        /// The default mode was set.
+        ModeChanged = "mode_changed",
+        /// Maintenance began or ended.
+        Maintenance = "maintenance",
+        /// The driver began or ceased to answer.
+        Driver = "driver",
+        /// The events asked for are no longer kept: read the present state afresh.
+        Gap = "gap",
+    }
 }

@@ -1,0 +1,26 @@
+//! The bodies of the HTTP API, shared by server and client.
+//!
+//! Later releases add fields and values, so every type here is `#[non_exhaustive]`: start a request
+//! from its `Default` and set what you need.
+
+mod device;
+mod event;
+mod lease;
+mod machine;
+mod peers;
+mod problem;
+mod request;
+mod usage;
+
+pub use self::device::*;
+pub use self::event::*;
+pub use self::lease::*;
+pub use self::machine::*;
+pub use self::peers::*;
+pub use self::problem::*;
+pub use self::request::*;
+pub use self::usage::*;
+pub use crate::vocabulary::{
+    CheckStatus, Connectivity, DeviceState, EventKind, HealthStatus, IdForm, LeaseState, LinkCheck,
+    Mode, Placement, Rejection, RejectionCode, WaitCode, Warning, WarningCode,
+};
