@@ -10,6 +10,8 @@ pub mod wire;
 pub mod cuda;
 
 #[cfg(feature = "server")]
+mod cli;
+#[cfg(feature = "server")]
 mod clock;
 #[cfg(feature = "server")]
 mod driver;
@@ -25,6 +27,10 @@ mod placement;
 mod simulate;
 #[cfg(feature = "server")]
 mod time;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub use self::cli::main;
 
 /// The server's insides, for the benchmarks and fuzzers. No promise covers them.
 #[cfg(feature = "unstable")]
