@@ -6,6 +6,20 @@ use std::time::Duration;
 pub const DEVICES: usize = 128;
 /// Up to here every subset can be ranked in under a millisecond.
 pub const EXACT_PLACEMENT_DEVICES: usize = 16;
+/// On a larger machine, one search for a ring gives up after this: about a millisecond.
+pub const SEARCH_STEPS: usize = 4096;
+/// Its share for one starting device: enough to go round the largest ring several times.
+pub const SEARCH_STEPS_PER_START: usize = 512;
+/// The sets on a larger machine that are worth a search for their widest ring.
+pub const SEARCH_FINALISTS: usize = 8;
+/// The most that Linux can be built for.
+pub const CPUS: usize = 8192;
+/// Room for a NIC to each device, and as many again.
+pub const NICS: usize = 256;
+/// 16 TiB on one simulated device: a larger figure is surely in bytes.
+pub const MEMORY_MIB: u64 = 1 << 24;
+/// Twice the snapshot of the largest machine, with every attribute.
+pub const SIMULATION_BYTES: usize = 4 << 20;
 /// Keeps a device's entry in `/devices` small; each CUDA context costs some 500 MiB anyway.
 pub const SHARES_PER_DEVICE: usize = 256;
 

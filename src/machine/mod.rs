@@ -1,15 +1,27 @@
 //! What a machine is made of: devices, and the links between them.
 
+mod architecture;
+mod attribute;
+mod closest;
+mod cpus;
 mod device;
 mod link;
+mod resolve;
 mod set;
+mod speed;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::architecture::Architecture;
+pub use self::attribute::AttributeValue;
+pub use self::closest::{ClosestPolicy, Neighbour, Node};
+pub use self::cpus::CpuList;
 pub use self::device::{ComputeCapability, Device, MigSlice, PciBusId};
 pub use self::link::Link;
+pub use self::resolve::ResolveError;
 pub use self::set::{DeviceSet, Slot};
-use crate::vocabulary::Warning;
+pub use self::speed::Speed;
+use crate::vocabulary::{Mode, Warning};
 
 /// The facts that stay fixed until the machine is discovered again.
 ///
@@ -35,5 +47,17 @@ impl Machine {
 
     pub fn slot_of(&self, uuid: &str) -> Option<Slot> {
         self.devices.iter().position(|device| device.uuid == uuid)
+    }
+
+    /// The safe devices, and in unsafe mode then those that may time out.
+    pub fn pool(&self, mode: Mode) -> Vec<Slot> {
+        let safe = self.all().filter(|slot| !self.devices[slot].may_time_out);
+        let rest = if mode == Mode::Unsafe { self.all() - safe } else { DeviceSet::EMPTY };
+        safe.iter().chain(rest.iter()).collect()
+    }
+
+    /// Such as `0, 2, 3`, for a message.
+    pub fn indices(&self, slots: impl Iterator<Item = Slot>) -> String {
+        slots.map(|slot| self.devices[slot].index.to_string()).collect::<Vec<_>>().join(", ")
     }
 }

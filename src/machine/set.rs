@@ -15,6 +15,23 @@ impl DeviceSet {
         Self(1 << slot)
     }
 
+    /// Bit `n` stands for slot `n`.
+    pub const fn from_bits(bits: u128) -> Self {
+        Self(bits)
+    }
+
+    pub const fn bits(self) -> u128 {
+        self.0
+    }
+
+    pub fn first(self) -> Option<Slot> {
+        self.iter().next()
+    }
+
+    pub const fn is_subset(self, other: Self) -> bool {
+        self.0 & !other.0 == 0
+    }
+
     pub const fn len(self) -> usize {
         self.0.count_ones() as usize
     }
