@@ -1,5 +1,6 @@
 //! Every bound, with its reason.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 /// A set of devices is one `u128`.
@@ -65,3 +66,43 @@ pub const PAGE: usize = 1000;
 pub const PENDING_REQUESTS: usize = 1024;
 /// Commands in one commit: beyond this the sync is no longer what costs most.
 pub const BATCH: usize = 256;
+
+/// How often every device is sampled.
+pub const TICK: Duration = Duration::from_secs(1);
+/// Temperature, power and utilization cost ten times the rest, and say little of an unused GPU.
+pub const TICKS_PER_IDLE_READING: u64 = 5;
+/// ECC counts and the like are slow to ask for, and an XID announces most changes.
+pub const TICKS_PER_FAULT_QUERY: u64 = 10;
+/// An idle GPU shows a few MiB in use, and any CUDA context takes far more than this.
+pub const UNUSED_MIB: u64 = 32;
+/// Until so long after a release, the pause between two looks at the device; then the tick does.
+/// Most jobs let go at once, some after a checkpoint, and a look costs about 0.2 ms.
+pub const PROBE_PAUSES: [(Duration, Duration); 3] = [
+    (Duration::from_secs(1), Duration::from_millis(2)),
+    (Duration::from_secs(120), Duration::from_millis(10)),
+    (Duration::from_secs(600), Duration::from_millis(100)),
+];
+/// One wait for an XID. It ends early when one comes, so this only sets the idle cost.
+pub const XID_WAIT: Duration = Duration::from_secs(5);
+/// `/proc` answers in a millisecond; past this a process is listed first and named later.
+pub const OWNER_WAIT: Duration = Duration::from_millis(100);
+/// A process may rename itself, so it is looked up again after this.
+pub const OWNER_AGE: Duration = Duration::from_secs(10);
+/// A process chooses its own name, which is shown in tables.
+pub const COMMAND_CHARS: usize = 64;
+
+/// A busy driver can hold a call for seconds; one that is silent this long is stuck.
+pub const DRIVER_SILENCE: Duration = Duration::from_secs(10);
+/// The wait for discovery, which doubles when it runs out: waking eight GPUs can take a minute.
+pub const DISCOVERY: RangeInclusive<Duration> = Duration::from_secs(20)..=Duration::from_secs(160);
+/// The same for a command that tries only once.
+pub const ONE_DISCOVERY: Duration = Duration::from_secs(60);
+/// The pause before a failed helper is replaced, which doubles while it keeps failing.
+pub const DRIVER_RETRY: RangeInclusive<Duration> =
+    Duration::from_millis(250)..=Duration::from_secs(15);
+/// A killed child that takes longer than this is stuck in the kernel.
+pub const CHILD_EXIT: Duration = Duration::from_secs(1);
+/// A child's exit cannot be awaited with a time limit, only looked for.
+pub const CHILD_EXIT_POLL: Duration = Duration::from_millis(2);
+/// With this many stuck, another would only join them.
+pub const STUCK_CHILDREN: usize = 2;
