@@ -10,6 +10,8 @@ mod machine;
 mod peers;
 mod problem;
 mod request;
+#[cfg(feature = "cuda")]
+mod targets;
 mod usage;
 
 pub use self::device::*;
