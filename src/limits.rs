@@ -50,6 +50,17 @@ pub const PREEMPTION_NOTICE: Duration = Duration::from_secs(30);
 /// Memory comes back in well under a second; after this long a process has stayed behind.
 pub const LONG_CLEARING: Duration = Duration::from_secs(60);
 
+/// One copy of a link check: small beside a context, and long enough to time in a batch.
+pub const CHECK_BYTES: usize = 16 << 20;
+/// Starting a batch of copies takes some 20 µs, which is lost in this.
+pub const CHECK_TIMING: Duration = Duration::from_millis(4);
+/// The slowest link that works makes its copies in under a second.
+pub const CHECK_COPY: Duration = Duration::from_secs(10);
+/// Without persistence mode, CUDA takes seconds to start each GPU.
+pub const CHECK_SETUP: Duration = Duration::from_secs(60);
+/// Room for every copy among 16 GPUs to hang.
+pub const CHECK: Duration = Duration::from_secs(3600);
+
 /// The largest valid request is far smaller.
 pub const BODY_BYTES: usize = 64 * 1024;
 /// Holders, reasons, keys and label values are shown in tables and kept for days.

@@ -4,6 +4,7 @@
 //! It runs its own binary as children: a long-lived helper that watches the devices through NVML,
 //! and short-lived ones for CUDA, which can never be unloaded.
 
+mod check;
 mod child;
 mod discovery;
 mod helper;
@@ -16,6 +17,7 @@ mod sysfs;
 
 use std::process::ExitCode;
 
+pub use self::check::{CheckedLink, check_links, check_time_limit};
 pub use self::discovery::discover;
 pub use self::nvml::visible_uuids;
 pub use self::supervisor::Supervisor;
@@ -52,6 +54,8 @@ pub enum Child {
     Helper,
     /// Reads attributes and peer access through CUDA.
     Survey,
+    /// Copies real data over links through CUDA.
+    Check,
 }
 
 impl Child {
@@ -59,6 +63,7 @@ impl Child {
         match self {
             Self::Helper => "helper",
             Self::Survey => "survey",
+            Self::Check => "check",
         }
     }
 
@@ -70,6 +75,7 @@ impl Child {
         let outcome = match self {
             Self::Helper => helper::run(server),
             Self::Survey => server.send(&survey::take()),
+            Self::Check => check::run(server),
         };
         if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
