@@ -9,6 +9,8 @@ mod link;
 mod resolve;
 mod set;
 mod speed;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 

@@ -9,6 +9,8 @@ mod describe;
 mod graph;
 mod search;
 mod table;
+#[cfg(test)]
+mod tests;
 mod topology;
 mod unsatisfiable;
 

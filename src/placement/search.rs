@@ -29,12 +29,13 @@ impl Search<'_> {
     /// Enters promising sets, and returns the winner's ring. It finds one whenever `any` does.
     pub fn best(self, shape: Shape, within: DeviceSet, contest: &mut Contest) -> Option<Vec<Slot>> {
         let mut winner = self.any(shape, within)?;
-        contest.enter(winner.iter().copied().collect(), &self.profile(&winner));
+        let witness = winner.iter().copied().collect();
+        contest.enter(witness, &self.profile(&winner));
 
         let finalists = self.finalists(shape, within, contest);
-        // Growth follows sums and can miss a ring, so look for one among devices as good as its.
+        // Growth follows sums and can miss a ring, so look among all the devices like those.
         let alike = finalists.first().map(|&set| self.alike(set, within));
-        for pool in finalists.into_iter().chain(alike).chain([within]) {
+        for pool in finalists.into_iter().chain(alike).chain([witness, within]) {
             let ring = self.widest_ring(shape.count, pool);
             let profile = self.profile(&ring);
             if shape.admits(&profile) && contest.enter(ring.iter().copied().collect(), &profile) {

@@ -1,5 +1,10 @@
 //! Why no wait would help, and the smallest change to the request that would.
 
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
 use super::{Demand, Placer};
 use crate::machine::{Device, DeviceSet};
 use crate::vocabulary::{Connectivity, Mode, Rejection, RejectionCode};
@@ -70,74 +75,53 @@ impl Placer {
 
     /// Each single change that would do, or failing that, where to look.
     fn nearest_miss(&self, demand: &Demand, default_mode: Mode) -> String {
-        let grantable = |changed: &Demand| {
+        let grantable = |changed: Demand| {
             let eligible = changed.eligible(&self.machine, default_mode);
-            self.fits(changed, eligible, eligible)
+            self.fits(&changed, eligible, eligible)
         };
-        let mut changes = Vec::new();
-        for options in self.relaxations(demand, default_mode) {
-            changes.extend(options.into_iter().find(|it| grantable(&it.1)).map(|it| it.0));
-        }
+        let mildest = |(field, values): (&str, Vec<Value>)| {
+            Some(match values.into_iter().find(|value| grantable(with(demand, field, value)))? {
+                Value::Null => format!("without \"{field}\""),
+                value => format!("with \"{field}\": {value}"),
+            })
+        };
+        let changes: Vec<_> =
+            self.relaxations(demand, default_mode).into_iter().filter_map(mildest).collect();
         if changes.is_empty() {
-            return "no one change would help, so see `rejected` for what rules out each device"
-                .into();
+            "no one change would help, so see `rejected` for what rules out each device".into()
+        } else {
+            format!("it could be granted {}", changes.join(", or "))
         }
-        format!("it could be granted {}", changes.join(", or "))
     }
 
-    /// For each field, the ways to ask less of it, mildest first.
-    fn relaxations(&self, demand: &Demand, default_mode: Mode) -> [Vec<(String, Demand)>; 8] {
-        let devices = &self.machine.devices;
-        let change = |words: String, apply: &dyn Fn(&mut Demand)| {
-            let mut changed = demand.clone();
-            apply(&mut changed);
-            (words, changed)
+    /// For each field of a request, the values that may ask less, mildest first.
+    fn relaxations(&self, demand: &Demand, default_mode: Mode) -> [(&str, Vec<Value>); 8] {
+        let devices = self.machine.devices.iter();
+        let memories = falling_to_null(devices.clone().map(|device| device.memory_mib));
+        let capabilities = falling_to_null(devices.map(|device| device.compute_capability));
+        let most = match (&demand.devices, &demand.mig) {
+            (Some(_), _) => 0,
+            (None, Some(_)) => 1,
+            (None, None) => demand.count.min(demand.eligible(&self.machine, default_mode).len()),
         };
-        let with = |field: &str, value: &dyn std::fmt::Display, apply: &dyn Fn(&mut Demand)| {
-            change(format!("with \"{field}\": {value}"), apply)
-        };
-        let without = |field: &str, apply: &dyn Fn(&mut Demand)| {
-            change(format!("without \"{field}\""), apply)
-        };
-
-        let memories = falling(devices.iter().filter_map(|it| it.memory_mib));
-        let capabilities = falling(devices.iter().filter_map(|it| it.compute_capability));
-        let most = if demand.mig.is_some() {
-            1
-        } else {
-            demand.eligible(&self.machine, default_mode).len()
-        };
-        let counts = (1..=most.min(demand.count)).rev().filter(|_| demand.devices.is_none());
         [
-            vec![with("mode", &"\"unsafe\"", &|it| it.mode = Some(Mode::Unsafe))],
-            vec![
-                with("connectivity", &"\"peer\"", &|it| it.connectivity = Connectivity::Peer),
-                with("connectivity", &"\"any\"", &|it| it.connectivity = Connectivity::Any),
-            ],
-            counts.map(|count| with("count", &count, &|it| it.count = count)).collect(),
-            (memories.iter())
-                .map(|&mib| with("min_memory_mib", &mib, &|it| it.min_memory_mib = Some(mib)))
-                .chain([without("min_memory_mib", &|it| it.min_memory_mib = None)])
-                .collect(),
-            (memories.iter())
-                .map(|&mib| with("share_mib", &mib, &|it| it.share_mib = Some(mib)))
-                .chain([without("share_mib", &|it| it.share_mib = None)])
-                .collect(),
-            (capabilities.iter())
-                .map(|&least| {
-                    with("min_compute_capability", &format!("\"{least}\""), &|it| {
-                        it.min_compute_capability = Some(least);
-                    })
-                })
-                .chain([without("min_compute_capability", &|it| it.min_compute_capability = None)])
-                .collect(),
-            vec![without("model", &|it| it.model = None)],
-            vec![
-                with("mig", &"\"any\"", &|it| it.mig = Some("any".into())),
-                without("mig", &|it| it.mig = None),
-            ],
+            ("mode", vec![json!(Mode::Unsafe)]),
+            ("connectivity", vec![json!(Connectivity::Peer), json!(Connectivity::Any)]),
+            ("count", (1..=most).rev().map(Value::from).collect()),
+            ("min_memory_mib", memories.clone()),
+            ("share_mib", memories),
+            ("min_compute_capability", capabilities),
+            ("model", vec![Value::Null]),
+            ("mig", vec![json!("any"), Value::Null]),
         ]
     }
+}
+
+/// Goes by way of JSON, so that what is tried is just what the advice says.
+fn with(demand: &Demand, field: &str, value: &Value) -> Demand {
+    let mut json = json!(demand);
+    json[field] = value.clone();
+    serde_json::from_value(json).expect("each relaxation suits its field")
 }
 
 fn linked_set(demand: &Demand) -> String {
@@ -149,6 +133,7 @@ fn linked_set(demand: &Demand) -> String {
     }
 }
 
-fn falling<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
-    values.collect::<std::collections::BTreeSet<_>>().into_iter().rev().collect()
+fn falling_to_null<T: Ord + Serialize>(facts: impl Iterator<Item = Option<T>>) -> Vec<Value> {
+    let distinct: BTreeSet<_> = facts.chain([None]).collect();
+    distinct.iter().rev().map(|fact| json!(fact)).collect()
 }

@@ -4,6 +4,8 @@ mod check;
 mod demo;
 mod snapshot;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::{self, Read};

@@ -35,6 +35,9 @@ pub struct Snapshot {
 pub struct Entry {
     pub index: Option<u32>,
     pub uuid: Option<String>,
+    /// Allowed, since the API shows it with each device. The server's own name holds.
+    #[serde(rename = "machine", skip_serializing)]
+    pub _machine: Option<String>,
     pub name: Option<String>,
     pub pci_bus_id: Option<PciBusId>,
     pub compute_capability: Option<ComputeCapability>,
@@ -147,6 +150,7 @@ impl Entry {
         Self {
             index: Some(device.index),
             uuid: Some(device.uuid.clone()),
+            _machine: None,
             name: device.name.clone(),
             pci_bus_id: device.pci_bus_id,
             compute_capability: device.compute_capability,

@@ -36,7 +36,11 @@ pub fn read(text: &str) -> Result<Snapshot, SimulateError> {
     let mut lines = (text.lines().zip(1..))
         .map(|(text, number)| Line { number, text })
         .filter(|line| line.text.contains(char::is_alphanumeric));
-    let mut last = lines.find(Line::is_header).ok_or(SimulateError::Unrecognized)?;
+    let mut last =
+        lines.find(|line| line.is_header() || line.is_row()).ok_or(SimulateError::Unrecognized)?;
+    if last.is_row() {
+        return Err(last.refuse("this row has no header above it"));
+    }
     let header = Header::read(last)?;
 
     let mut lines = lines.peekable();
@@ -130,7 +134,13 @@ impl Line<'_> {
     }
 
     fn is_header(&self) -> bool {
-        split_gpu(self.text).is_some_and(|(_, rest)| !rest.contains(':')) && !self.is_row()
+        // A remark may begin with a GPU's name too.
+        let has_titles = |(_, rest): (u32, &str)| {
+            let next = split_word(rest).0;
+            ["", "CPU"].iter().any(|title| next.eq_ignore_ascii_case(title))
+                || next.ends_with(|letter: char| letter.is_ascii_digit())
+        };
+        split_gpu(self.text).is_some_and(has_titles) && !self.is_row()
     }
 }
 
