@@ -84,6 +84,8 @@ pub const TICK: Duration = Duration::from_secs(1);
 pub const TICKS_PER_IDLE_READING: u64 = 5;
 /// ECC counts and the like are slow to ask for, and an XID announces most changes.
 pub const TICKS_PER_FAULT_QUERY: u64 = 10;
+/// Seeing whether a new process can use the driver costs a process and some 15 ms.
+pub const TICKS_PER_CANARY: u64 = 15;
 /// An idle GPU shows a few MiB in use, and any CUDA context takes far more than this.
 pub const UNUSED_MIB: u64 = 32;
 /// Until so long after a release, the pause between two looks at the device; then the tick does.

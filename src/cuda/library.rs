@@ -92,6 +92,16 @@ functions! {
     fn cuStreamSynchronize(stream: Handle);
     fn cuStreamAddCallback(stream: Handle, callback: Callback, data: *mut c_void, flags: c_uint);
     #[cfg(feature = "server")]
+    fn cuDriverGetVersion(version: &mut c_int);
+    #[cfg(feature = "server")]
+    fn cuDeviceGetName(name: &mut [u8; 256], length: c_int, device: c_int);
+    #[cfg(feature = "server")]
+    fn cuDeviceGetPCIBusId(id: &mut [u8; 256], length: c_int, device: c_int);
+    #[cfg(feature = "server")]
+    fn cuDeviceTotalMem_v2(bytes: &mut usize, device: c_int);
+    #[cfg(feature = "server")]
+    fn cuDeviceGetAttribute(value: &mut c_int, attribute: c_uint, device: c_int);
+    #[cfg(feature = "server")]
     fn cuMemAlloc_v2(address: &mut u64, bytes: usize);
     #[cfg(feature = "server")]
     fn cuMemFree_v2(address: u64);

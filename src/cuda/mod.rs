@@ -18,7 +18,7 @@
 
 mod context;
 mod error;
-mod library;
+pub(crate) mod library;
 #[cfg(feature = "server")]
 pub(crate) mod memory;
 mod peers;

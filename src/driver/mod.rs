@@ -4,6 +4,7 @@
 //! It runs its own binary as children: a long-lived helper that watches the devices through NVML,
 //! and short-lived ones for CUDA, which can never be unloaded.
 
+mod canary;
 mod check;
 mod child;
 mod discovery;
@@ -54,6 +55,8 @@ pub enum Child {
     Helper,
     /// Reads attributes and peer access through CUDA.
     Survey,
+    /// Sees whether a new process can still use the driver.
+    Canary,
     /// Copies real data over links through CUDA.
     Check,
 }
@@ -63,6 +66,7 @@ impl Child {
         match self {
             Self::Helper => "helper",
             Self::Survey => "survey",
+            Self::Canary => "canary",
             Self::Check => "check",
         }
     }
@@ -75,6 +79,7 @@ impl Child {
         let outcome = match self {
             Self::Helper => helper::run(server),
             Self::Survey => server.send(&survey::take()),
+            Self::Canary => server.send(&canary::run()),
             Self::Check => check::run(server),
         };
         if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -1,135 +1,19 @@
-//! Keeps a helper running, and replaces one that hangs or crashes.
+//! The thread that discovers the machine, passes the helper's news on, and starts again.
 
-use std::net::Shutdown;
-use std::os::fd::AsRawFd;
-use std::os::unix::net::UnixStream;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use nix::sys::socket::{self, MsgFlags};
-
-use super::Report;
-use super::child::{self, Running, Trouble};
-use super::discovery::{Attempt, Failure, Found};
-use super::protocol::{News, Order};
+use super::{Shared, Wish};
+use crate::driver::child::{self, Running, Trouble};
+use crate::driver::discovery::{Attempt, Failure, Found};
+use crate::driver::protocol::News;
+use crate::driver::{Report, canary};
 use crate::limits;
 use crate::machine::Device;
 
-/// The server's handle on the driver. Only [`Self::stop`] ever waits.
-#[derive(Clone)]
-pub struct Supervisor(Arc<Shared>);
-
-#[derive(Default)]
-struct Shared {
-    state: Mutex<State>,
-    changed: Condvar,
-}
-
-#[derive(Default)]
-struct State {
-    wish: Wish,
-    /// Counts wishes, so that the worker can tell when its own is out of date.
-    turn: u64,
-    /// The lines that the worker may be waiting on.
-    lines: Vec<UnixStream>,
-    /// Where orders go, once the helper is watching.
-    helper: Option<UnixStream>,
-    stopped: bool,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Wish {
-    #[default]
-    Watch,
-    Suspend,
-    Stop,
-}
-
-impl Supervisor {
-    /// Discovers the machine and watches it, on a thread of its own that calls `report`.
-    pub fn start(report: impl Fn(Report) + Send + Sync + 'static) -> Self {
-        let shared = Arc::new(Shared::default());
-        let worker =
-            Worker { shared: shared.clone(), report: Box::new(report), turn: 0, known: Vec::new() };
-        let thread = thread::Builder::new().name("supervisor".into());
-        thread.spawn(|| worker.run()).expect("a starting server can make a thread");
-        Self(shared)
-    }
-
-    /// Samples the memory and processes of these devices now, and on each change until
-    /// [`Self::settled`].
-    pub fn probe(&self, uuids: Vec<String>) {
-        self.order(&Order::Probe(uuids));
-    }
-
-    pub fn settled(&self, uuid: &str) {
-        self.order(&Order::Settled(uuid.into()));
-    }
-
-    /// Takes a full sample now.
-    pub fn examine(&self, uuid: &str) {
-        self.order(&Order::Examine(uuid.into()));
-    }
-
-    /// Ends every child, and then reports [`Report::Closed`].
-    pub fn suspend(&self) {
-        self.wish(Wish::Suspend);
-    }
-
-    /// Discovers the machine again.
-    pub fn resume(&self) {
-        self.wish(Wish::Watch);
-    }
-
-    /// Kills the children, and waits a short while for them to go.
-    pub fn stop(&self) {
-        self.wish(Wish::Stop);
-        self.0.wait(limits::CHILD_EXIT * 2, |state| state.stopped);
-    }
-
-    fn order(&self, order: &Order) {
-        if let Some(helper) = &self.0.state().helper {
-            // An order only hastens what the next tick does anyway, so it may be dropped.
-            let flags = MsgFlags::MSG_DONTWAIT | MsgFlags::MSG_NOSIGNAL;
-            let _ = socket::send(helper.as_raw_fd(), &child::encode(order), flags);
-        }
-    }
-
-    fn wish(&self, wish: Wish) {
-        let mut state = self.0.state();
-        if state.wish != Wish::Stop {
-            state.wish = wish;
-            state.turn += 1;
-            state.hang_up();
-            self.0.changed.notify_all();
-        }
-    }
-}
-
-impl Shared {
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Whether `done` came true within `limit`.
-    fn wait(&self, limit: Duration, done: impl Fn(&State) -> bool) -> bool {
-        let waited = self.changed.wait_timeout_while(self.state(), limit, |state| !done(state));
-        !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
-    }
-}
-
-impl State {
-    fn hang_up(&mut self) {
-        self.helper = None;
-        for line in self.lines.drain(..) {
-            // It fails only if the child has gone already.
-            let _ = line.shutdown(Shutdown::Both);
-        }
-    }
-}
-
-struct Worker {
+pub struct Worker {
     shared: Arc<Shared>,
     report: Box<dyn Fn(Report) + Send>,
     turn: u64,
@@ -138,7 +22,11 @@ struct Worker {
 }
 
 impl Worker {
-    fn run(mut self) {
+    pub(super) fn new(shared: Arc<Shared>, report: Box<dyn Fn(Report) + Send>) -> Self {
+        Self { shared, report, turn: 0, known: Vec::new() }
+    }
+
+    pub fn run(mut self) {
         loop {
             let state = self.shared.state();
             let wish = state.wish;
@@ -204,13 +92,7 @@ impl Worker {
     }
 
     fn discover(&mut self, limit: Duration) -> Result<Found, Failure> {
-        let started = |child: &Running| {
-            let mut state = self.shared.state();
-            state.lines.extend(child.line.socket());
-            if state.turn != self.turn {
-                state.hang_up();
-            }
-        };
+        let started = |child: &Running| self.shared.adopt(child, self.turn);
         let found = Attempt { limit, known: &self.known, started: &started }.run()?;
         if found.helper.is_some() {
             self.known.clone_from(&found.machine.devices);
@@ -231,8 +113,10 @@ impl Worker {
             self.interrupted_within(Duration::MAX);
             return Ok(());
         };
-        let mut ticked = Instant::now();
-        loop {
+        let (mut ticked, mut ticks) = (Instant::now(), 0_u64);
+        let (verdicts, verdict) = mpsc::channel();
+        // A wish that came before the helper's line was shared has not hung up on it.
+        while self.shared.state().turn == self.turn {
             // Probes may still be answered while the tick is stuck.
             let news = match helper.receive(limits::DRIVER_SILENCE.saturating_sub(ticked.elapsed()))
             {
@@ -242,7 +126,11 @@ impl Worker {
             match news? {
                 News::Tick(samples) => {
                     self.tell(Report::Samples(samples));
-                    ticked = Instant::now();
+                    (ticked, ticks) = (Instant::now(), ticks + 1);
+                    if ticks.is_multiple_of(limits::TICKS_PER_CANARY) {
+                        self.send_canary(verdicts.clone());
+                    }
+                    verdict.try_recv().unwrap_or(Ok(()))?;
                 }
                 News::Samples(samples) => self.tell(Report::Samples(samples)),
                 News::Xid { uuid, code } => self.tell(Report::Xid { uuid, code }),
@@ -250,5 +138,14 @@ impl Worker {
                 News::Broken { cause } => return Err(Failure::Driver(cause)),
             }
         }
+        Ok(())
+    }
+
+    /// On a thread of its own, so that no probe's answer waits for it.
+    fn send_canary(&self, verdicts: Sender<Result<(), Failure>>) {
+        let (shared, turn) = (self.shared.clone(), self.turn);
+        let ask = move || verdicts.send(canary::ask(|child| shared.adopt(child, turn)));
+        // With no thread to be had, the next canary will do.
+        let _ = thread::Builder::new().name("canary".into()).spawn(ask);
     }
 }
