@@ -5,6 +5,9 @@ mod vocabulary;
 #[warn(missing_docs)]
 pub mod wire;
 
+#[cfg(feature = "client")]
+#[warn(missing_docs)]
+pub mod client;
 #[cfg(feature = "cuda")]
 #[warn(missing_docs)]
 pub mod cuda;

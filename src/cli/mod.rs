@@ -1,6 +1,7 @@
 //! The command line: a file per command.
 
 mod completions;
+mod driver;
 
 use std::process::{ExitCode, Termination};
 
@@ -29,6 +30,8 @@ macro_rules! commands {
 
 commands! {
     Completions(completions::Completions),
+    #[command(hide = true)]
+    Driver(driver::Driver),
 }
 
 /// Leases a machine's best-connected free and healthy GPUs.
