@@ -13,6 +13,10 @@ pub mod client;
 pub mod cuda;
 
 #[cfg(feature = "server")]
+mod api;
+#[cfg(feature = "server")]
+mod broker;
+#[cfg(feature = "server")]
 mod cli;
 #[cfg(feature = "server")]
 mod clock;
@@ -21,6 +25,8 @@ mod driver;
 #[cfg(feature = "server")]
 mod health;
 #[cfg(feature = "server")]
+mod ledger;
+#[cfg(feature = "server")]
 mod limits;
 #[cfg(feature = "server")]
 mod machine;
@@ -28,6 +34,8 @@ mod machine;
 mod placement;
 #[cfg(feature = "server")]
 mod simulate;
+#[cfg(feature = "server")]
+mod store;
 #[cfg(feature = "server")]
 mod time;
 
@@ -42,5 +50,8 @@ pub mod unstable {
     macro_rules! open {
         ($($name:ident),+) => {$(pub mod $name { pub use crate::$name::*; })+};
     }
-    open!(clock, driver, health, limits, machine, placement, simulate, time, vocabulary);
+    open!(
+        broker, ledger, store, clock, driver, health, limits, machine, placement, simulate, time,
+        vocabulary
+    );
 }

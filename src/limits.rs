@@ -119,3 +119,43 @@ pub const CHILD_EXIT: Duration = Duration::from_secs(1);
 pub const CHILD_EXIT_POLL: Duration = Duration::from_millis(2);
 /// With this many stuck, another would only join them.
 pub const STUCK_CHILDREN: usize = 2;
+
+/// A device rests this long after an error that may have been the job's.
+pub const PASSING_FAULT: Duration = Duration::from_secs(30);
+/// The driver settles on a recovery action a little after the error that calls for it.
+pub const RECOVERY_ADVICE_DELAY: Duration = Duration::from_secs(5);
+/// Samples further apart than this prove nothing about the time between them.
+pub const SAMPLE_GAP: Duration = Duration::from_secs(10);
+/// The broker wakes at least this often, so that a longer silence reveals a sleep.
+pub const HEARTBEAT: Duration = Duration::from_secs(1);
+/// The wall clock has been set if it differs this much from what the stored one predicts.
+pub const CLOCK_STEP: Duration = Duration::from_secs(1);
+/// Waking this late means that holders could not renew either.
+pub const OVERSLEPT: Duration = Duration::from_secs(2);
+/// A release waits this long for a first look at its devices, so that a request sent right
+/// after it does not find a clean card `clearing`.
+pub const FIRST_LOOK: Duration = Duration::from_millis(100);
+/// Closing the driver means ending a process, which takes this long only if the driver hangs.
+pub const DRIVER_CLOSE: Duration = Duration::from_secs(15);
+/// Rows pruned in one commit, so that pruning never holds up a renewal for long.
+pub const PRUNE_BATCH: usize = 500;
+/// Reports kept for another try while the store cannot be written.
+pub const DEFERRED_COMMANDS: usize = 65_536;
+/// A lease is warned this long before its idle timeout, or halfway there if that is later.
+pub const IDLE_NOTICE: Duration = Duration::from_secs(300);
+/// Between looks for history to prune.
+pub const PRUNE_INTERVAL: Duration = Duration::from_secs(60);
+/// Between batches while there is more to prune: faster than leases can end, and leaves room for them.
+pub const PRUNE_PAUSE: Duration = Duration::from_millis(10);
+/// Queries of history that run at once, each on a connection of its own.
+pub const HISTORY_READERS: usize = 4;
+/// Replies under way get this long to finish when the server stops.
+pub const SHUTDOWN: Duration = Duration::from_secs(3);
+/// The most that `busy` tells a caller to stay away.
+pub const RETRY_AFTER: Duration = Duration::from_secs(5);
+/// For a request's head, and again for its body. An idle connection is closed after it too.
+pub const REQUEST_TIME: Duration = Duration::from_secs(10);
+/// Room for a quota for each of ten thousand owners.
+pub const CONFIG_BYTES: u64 = 1024 * 1024;
+/// A walk of the queue looks at up to this many of one owner's waiters. For more, set no quota.
+pub const DEVICE_QUOTA: usize = 1024;

@@ -2,6 +2,8 @@
 
 mod completions;
 mod driver;
+mod serve;
+mod snapshot;
 
 use std::process::{ExitCode, Termination};
 
@@ -14,6 +16,7 @@ use clap::{Parser, Subcommand};
 macro_rules! commands {
     ($($(#[$attribute:meta])* $name:ident($arguments:ty),)+) => {
         #[derive(Subcommand)]
+        #[allow(clippy::large_enum_variant, reason = "there is only ever one")]
         enum Command {
             $($(#[$attribute])* $name($arguments),)+
         }
@@ -29,6 +32,8 @@ macro_rules! commands {
 }
 
 commands! {
+    Serve(serve::Serve),
+    Snapshot(snapshot::Snapshot),
     Completions(completions::Completions),
     #[command(hide = true)]
     Driver(driver::Driver),

@@ -4,7 +4,6 @@
 //! from its `Default` and set what you need.
 
 mod device;
-mod event;
 mod lease;
 mod machine;
 mod peers;
@@ -15,7 +14,6 @@ mod targets;
 mod usage;
 
 pub use self::device::*;
-pub use self::event::*;
 pub use self::lease::*;
 pub use self::machine::*;
 pub use self::peers::*;
@@ -23,6 +21,6 @@ pub use self::problem::*;
 pub use self::request::*;
 pub use self::usage::*;
 pub use crate::vocabulary::{
-    CheckStatus, Connectivity, DeviceState, EventKind, HealthStatus, IdForm, LeaseState, LinkCheck,
-    Mode, Placement, Rejection, RejectionCode, WaitCode, Warning, WarningCode,
+    CheckStatus, Connectivity, DeviceState, Event, EventKind, HealthStatus, IdForm, LeaseState,
+    LinkCheck, Mode, Placement, Rejection, RejectionCode, WaitCode, Warning, WarningCode,
 };

@@ -1,0 +1,102 @@
+//! What every handler shares.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::sync::{Semaphore, watch};
+
+use super::ApiError;
+use super::lease_token::LeaseTokens;
+use super::routes::DeviceListCache;
+use crate::broker::{Handle, View};
+use crate::ledger::{Lease, LeaseId, Refusal};
+use crate::limits;
+use crate::store::{History, Identity, StoreError};
+
+pub struct App {
+    pub(super) name: String,
+    pub(super) simulated: bool,
+    pub(super) broker: Handle,
+    pub(super) lease_tokens: LeaseTokens,
+    pub(super) device_list: DeviceListCache,
+    state_dir: PathBuf,
+    idle_readers: Mutex<Vec<History>>,
+    readers: Arc<Semaphore>,
+    stopping: watch::Sender<bool>,
+}
+
+impl App {
+    pub fn new(identity: Identity, broker: Handle, state_dir: PathBuf) -> Self {
+        Self {
+            lease_tokens: LeaseTokens::new(&identity.secret),
+            name: identity.name,
+            simulated: identity.simulated,
+            broker,
+            device_list: DeviceListCache::default(),
+            state_dir,
+            idle_readers: Mutex::default(),
+            readers: Arc::new(Semaphore::new(limits::HISTORY_READERS)),
+            stopping: watch::Sender::new(false),
+        }
+    }
+
+    /// Ends the replies that are being held, and the listening.
+    pub fn stop(&self) {
+        self.stopping.send_replace(true);
+    }
+
+    pub async fn stopped(&self) {
+        self.stopping.subscribe().wait_for(|&stopping| stopping).await.ok();
+    }
+
+    /// Runs `work`, unless the server stops first.
+    pub(super) async fn unless_stopped<T>(
+        &self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, ApiError> {
+        tokio::select! {
+            biased;
+            outcome = work => Ok(outcome),
+            () = self.stopped() => Err(ApiError::unavailable("The server is stopping. Try again in a moment.")),
+        }
+    }
+
+    /// A view that has devices: with none known the answer is the cause, never an empty list.
+    pub(super) fn machine_view(&self) -> Result<Arc<View>, ApiError> {
+        let view = self.broker.view();
+        match view.machine().devices.is_empty() {
+            true => Err(ApiError::unavailable(view.unready().as_deref().unwrap_or_default())),
+            false => Ok(view),
+        }
+    }
+
+    /// Live or ended.
+    pub(super) async fn find_lease(self: &Arc<Self>, id: LeaseId) -> Result<Arc<Lease>, ApiError> {
+        if let Some(live) = self.broker.view().ledger.lease(id) {
+            return Ok(live.clone());
+        }
+        let ended = self.history(move |history| history.ended_lease(id)).await?;
+        Ok(Arc::new(ended.ok_or(Refusal::NoSuchLease(id))?))
+    }
+
+    pub(super) async fn history<T: Send + 'static>(
+        self: &Arc<Self>,
+        query: impl FnOnce(&History) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let permit = self.readers.clone().acquire_owned().await;
+        let app = self.clone();
+        let answer = tokio::task::spawn_blocking(move || {
+            let idle_readers = || app.idle_readers.lock().unwrap_or_else(PoisonError::into_inner);
+            let idle = idle_readers().pop();
+            let history = idle.map_or_else(|| History::open(&app.state_dir), Ok)?;
+            let answer = query(&history);
+            idle_readers().push(history);
+            drop(permit);
+            answer
+        });
+        let unreadable = |error: &dyn std::error::Error| {
+            ApiError::unavailable(format!("The state file cannot be read: {error}."))
+        };
+        answer.await.map_err(|error| unreadable(&error))?.map_err(|error| unreadable(&error))
+    }
+}

@@ -1,0 +1,86 @@
+//! Extractors that refuse with a problem document which names the field.
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use serde::de::DeserializeOwned;
+
+use super::ApiError;
+use crate::limits;
+use crate::wire::ProblemCode;
+
+/// JSON whatever the Content-Type says, so that plain `curl -d` works. No body means `{}`.
+pub struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
+        let bytes =
+            tokio::time::timeout(limits::REQUEST_TIME, Bytes::from_request(request, state)).await;
+        let too_slow = |_| {
+            ApiError::invalid(format!(
+                "The body did not arrive within {:?}. Send it at once.",
+                limits::REQUEST_TIME
+            ))
+        };
+        let bytes = bytes.map_err(too_slow)?.map_err(|rejection| match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => ApiError::new(
+                ProblemCode::TooLarge,
+                format!("A body may have up to {} bytes.", limits::BODY_BYTES),
+            ),
+            _ => ApiError::invalid(rejection.body_text()),
+        })?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        parse(text.trim()).map(Self)
+    }
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ApiError> {
+    let text = if text.is_empty() { "{}" } else { text };
+    // serde would read a struct from an array, field by field.
+    if !text.starts_with('{') {
+        return Err(ApiError::invalid(r#"The body must be a JSON object, such as {"count": 1}."#));
+    }
+    serde_json::from_str(text).map_err(|error| {
+        let again =
+            serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
+        ApiError::invalid(match again {
+            Err(located) if located.path().iter().next().is_some() => {
+                format!("`{}`: {error}.", located.path())
+            }
+            _ => format!("The body is not valid: {error}."),
+        })
+    })
+}
+
+/// Wraps one of axum's extractors.
+macro_rules! refusing_with_a_problem {
+    ($($name:ident),+) => {$(
+        pub struct $name<T>(pub T);
+
+        impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for $name<T> {
+            type Rejection = ApiError;
+
+            async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+                match axum::extract::$name::from_request_parts(parts, state).await {
+                    Ok(extracted) => Ok(Self(extracted.0)),
+                    Err(rejection) => Err(ApiError::invalid(format!("{}.", rejection.body_text()))),
+                }
+            }
+        }
+    )+};
+}
+
+refusing_with_a_problem!(Path, Query);
+
+/// The query of a route that takes none, where ignoring a parameter could mislead.
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoQuery {}
+
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, ApiError> {
+    let text = headers.get(name).map(|value| value.to_str()).transpose();
+    text.map_err(|_| ApiError::invalid(format!("The header {name} must be printable ASCII.")))
+}

@@ -1,0 +1,111 @@
+//! What the OpenAPI document has beyond the handlers' own annotations.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use utoipa::OpenApi;
+use utoipa::openapi::path::Operation;
+use utoipa::openapi::{self, Content, Ref, RefOr, Response};
+
+use super::error::PROBLEM_JSON;
+use crate::wire;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(
+        title = "lessor",
+        description = "Leases a machine's best-connected free and healthy GPUs.\n\n\
+            A body is read as JSON whatever its Content-Type, and no body means `{}`. \
+            Whatever is unknown is null. Later releases add fields, states and codes.",
+        license(name = "Apache-2.0", identifier = "Apache-2.0"),
+    ),
+    components(schemas(wire::Problem)),
+    tags(
+        (name = "leases", description = "Getting, keeping and giving back devices"),
+        (name = "devices", description = "The machine and what is on it"),
+        (name = "topology", description = "Links between devices"),
+        (name = "admin", description = "Taking devices in and out of service"),
+        (name = "monitoring", description = "Probes, events, metrics and usage"),
+    ),
+)]
+pub struct Root;
+
+/// A handler lists only the statuses that are particular to it.
+const EVERYWHERE: [&str; 4] = ["400", "401", "403", "503"];
+
+fn meaning(status: &str) -> Option<&'static str> {
+    Some(match status {
+        "400" => "`invalid_request`",
+        "401" => "`unauthenticated`",
+        "403" => "`forbidden`",
+        "404" => "`not_found`",
+        "409" => "`busy`, with `Retry-After`; or `no_safe_devices`",
+        "410" => "`lease_ended`",
+        "413" => "`too_large`",
+        "422" => "`unsatisfiable`, or `idempotency_conflict`",
+        "429" => "`over_limit`",
+        "503" => "`unavailable`, with `Retry-After`",
+        _ => return None,
+    })
+}
+
+/// Gives each operation its errors and examples.
+pub fn complete(mut document: openapi::OpenApi) -> openapi::OpenApi {
+    let examples: BTreeMap<String, Value> =
+        serde_json::from_str(include_str!("examples.json")).expect("a test reads it");
+    for item in document.paths.paths.values_mut() {
+        for operation in
+            [&mut item.get, &mut item.put, &mut item.post, &mut item.delete].into_iter().flatten()
+        {
+            add_examples(operation, &examples);
+            add_errors(operation);
+        }
+    }
+    document
+}
+
+fn add_errors(operation: &mut Operation) {
+    let too_large = operation.request_body.is_some().then_some("413");
+    let responses = &mut operation.responses.responses;
+    for status in EVERYWHERE.into_iter().chain(too_large) {
+        responses.entry(status.into()).or_insert_with(|| Response::default().into());
+    }
+    for (status, response) in responses {
+        if let Some(meaning) = meaning(status) {
+            let problem = Content::new(Some(Ref::from_schema_name("Problem")));
+            *response = Response::builder()
+                .description(meaning)
+                .content(PROBLEM_JSON, problem)
+                .build()
+                .into();
+        }
+    }
+}
+
+/// Examples go by the name of the schema.
+fn add_examples(operation: &mut Operation, examples: &BTreeMap<String, Value>) {
+    let replies = operation
+        .responses
+        .responses
+        .values_mut()
+        .filter_map(inline)
+        .flat_map(|reply| reply.content.values_mut());
+    let bodies = operation
+        .request_body
+        .iter_mut()
+        .filter_map(inline)
+        .flat_map(|body| body.content.values_mut());
+    for content in replies.chain(bodies).filter_map(inline) {
+        if let (None, Some(RefOr::Ref(schema))) = (&content.example, &content.schema) {
+            content.example =
+                schema.ref_location.rsplit('/').next().and_then(|name| examples.get(name)).cloned();
+        }
+    }
+}
+
+fn inline<T>(item: &mut RefOr<T>) -> Option<&mut T> {
+    match item {
+        RefOr::T(item) => Some(item),
+        RefOr::Ref(_) => None,
+    }
+}

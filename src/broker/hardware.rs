@@ -1,0 +1,180 @@
+//! Turning the driver's reports into what the ledger must know.
+
+use std::sync::Arc;
+
+use super::{Broker, DriverOrder, DriverState};
+use crate::driver::Report;
+use crate::health::{DeviceHealth, Sample, XidClass};
+use crate::ledger::Ledger;
+use crate::machine::{DeviceSet, Machine};
+use crate::vocabulary::{EventKind, WarningCode};
+
+impl Broker {
+    /// Until the driver answers, the machine is shown as it was last seen.
+    pub(super) fn resume_hardware(&mut self) {
+        self.forget_samples();
+        // With no machine known, every leased device would be reported missing.
+        if !self.draft.discovered.devices.is_empty() {
+            self.offer_machine();
+        }
+        self.brief_ledger();
+    }
+
+    pub(super) fn take_report(&mut self, report: Report) {
+        match report {
+            Report::Discovered { machine, samples } => self.take_machine(machine, samples),
+            Report::Samples(samples) => self.take_samples(samples),
+            Report::Xid { uuid, code } => self.take_xid(&uuid, code),
+            Report::Failed { cause } => self.set_driver(DriverState::Failed(cause.into())),
+            Report::Closed if self.draft.settings.maintenance.is_some() => {
+                self.set_driver(DriverState::Closed)
+            }
+            Report::Closed => {}
+        }
+        self.brief_ledger();
+    }
+
+    fn take_machine(&mut self, machine: Machine, samples: Vec<Sample>) {
+        let before = std::mem::replace(&mut self.draft.discovered, Arc::new(machine.clone()));
+        // Maintenance is when an admin changes the machine on purpose.
+        let expected = self.draft.driver == DriverState::Starting { after_maintenance: true };
+        let missing = &mut self.settings().missing;
+        missing.extend(before.devices.iter().map(|device| {
+            let name = device.name.as_deref().unwrap_or("device");
+            (device.uuid.clone(), format!("The {name} that had index {}", device.index))
+        }));
+        missing.retain(|uuid, _| !expected && machine.slot_of(uuid).is_none());
+
+        self.set_driver(DriverState::Running);
+        self.forget_samples();
+        self.offer_machine();
+        self.take_samples(samples);
+    }
+
+    fn set_driver(&mut self, state: DriverState) {
+        if self.draft.driver != state {
+            self.draft.driver = state;
+            let detail =
+                self.draft.driver.trouble().unwrap_or_else(|| "The driver answers.".into());
+            self.announce(EventKind::Driver, None, &*detail);
+        }
+    }
+
+    fn forget_samples(&mut self) {
+        let (devices, faults) = (&self.draft.discovered.devices, &self.draft.settings.faults);
+        let fresh =
+            |uuid: &String| (uuid.clone(), DeviceHealth::with_fault(faults.get(uuid).cloned()));
+        self.draft.health = devices.iter().map(|device| fresh(&device.uuid)).collect();
+    }
+
+    fn take_samples(&mut self, samples: Vec<Sample>) {
+        let config = self.draft.config.clone();
+        let (mut sampled, mut working) = (DeviceSet::EMPTY, DeviceSet::EMPTY);
+        for sample in samples {
+            let uuid = sample.uuid.clone();
+            if let Some(slot) = self.draft.machine().slot_of(&uuid)
+                && sample.vitals.is_some()
+            {
+                let judged =
+                    sample.processes.iter().filter(|process| !config.health.tolerates(process));
+                self.draft.ledger.inspect_processes(slot, &judged.collect::<Vec<_>>());
+                sampled.set(slot, true);
+                working.set(slot, config.health.working(&sample));
+            }
+            self.change_health(&uuid, |health| health.observe(sample));
+        }
+        self.draft.ledger.observe_work(sampled, working);
+    }
+
+    fn take_xid(&mut self, uuid: &str, xid: u64) {
+        let Some(slot) = self.draft.machine().slot_of(uuid) else { return };
+        let (class, now) = (self.draft.config.health.classify(xid), self.journal.now.uptime);
+        self.announce(EventKind::DeviceXid, Some(uuid), format!("XID {xid}"));
+        if class == XidClass::Application {
+            let index = self.draft.machine().devices[slot].index;
+            let detail = format!(
+                "XID {xid} on device {index}: an error in the job, not a fault of the device."
+            );
+            self.draft.ledger.warn_holders(slot, WarningCode::ApplicationError, &detail);
+        } else if class != XidClass::Ignore {
+            self.journal.orders.push(DriverOrder::Examine(uuid.to_owned()));
+        }
+        self.change_health(uuid, |health| health.suffer(xid, class, now));
+    }
+
+    /// Stores and tells whatever the change means.
+    pub(super) fn change_health(&mut self, uuid: &str, change: impl FnOnce(&mut DeviceHealth)) {
+        let Some(health) = self.draft.health.get_mut(uuid) else { return };
+        let (fault_before, was_lost) = (health.fault(), health.is_lost());
+        change(health);
+        let (fault, lasting, is_lost) =
+            (health.fault(), health.lasting_fault().cloned(), health.is_lost());
+
+        if self.draft.settings.faults.get(uuid) != lasting.as_ref() {
+            match lasting {
+                Some(lasting) => self.settings().faults.insert(uuid.to_owned(), lasting),
+                None => self.settings().faults.remove(uuid),
+            };
+        }
+        if is_lost != was_lost {
+            self.offer_machine();
+        }
+        let Some(slot) = self.draft.machine().slot_of(uuid).filter(|_| fault != fault_before)
+        else {
+            return;
+        };
+        let verdict = fault.as_ref().map_or("healthy".into(), |reason| format!("faulty: {reason}"));
+        self.announce(EventKind::DeviceHealth, Some(uuid), &verdict);
+        if fault.is_some() {
+            let detail =
+                format!("Device {} turned {verdict}.", self.draft.machine().devices[slot].index);
+            self.draft.ledger.warn_holders(slot, WarningCode::DeviceFaulty, &detail);
+        }
+    }
+
+    /// Call [`Self::brief_ledger`] afterwards.
+    pub(super) fn offer_machine(&mut self) {
+        let machine = self.draft.machine_to_offer();
+        self.draft.ledger.set_machine(Arc::new(machine));
+    }
+
+    /// Brings the ledger up to date with the settings and the hardware, and lets it act.
+    pub(super) fn brief_ledger(&mut self) {
+        let (mode, pause) = (self.draft.effective_mode(), self.draft.pause());
+        self.draft.ledger.set_mode(mode);
+        self.draft.ledger.set_pause(pause);
+        let machine = self.draft.machine().clone();
+        for (slot, device) in machine.devices.iter().enumerate() {
+            let condition = self.draft.condition(&device.uuid);
+            let before = self.draft.ledger.device_state(slot);
+            self.draft.ledger.set_condition(slot, condition);
+            let state = self.draft.ledger.device_state(slot);
+            if state != before {
+                self.announce(EventKind::DeviceState, Some(&device.uuid), state.as_str());
+            }
+        }
+        self.draft.ledger.serve_queue();
+    }
+
+    /// Has the driver watch closely just those devices that are clearing.
+    pub(super) fn order_probes(&mut self) {
+        let (before, after) = (&self.published.ledger, &self.draft.ledger);
+        let last_holder = |ledger: &Ledger, uuid: &str| {
+            ledger.last_holder(ledger.machine().slot_of(uuid)?).map(|lease| lease.id)
+        };
+        let uuids = |ledger: &Ledger| -> Vec<String> {
+            ledger
+                .clearing()
+                .iter()
+                .map(|slot| ledger.machine().devices[slot].uuid.clone())
+                .collect()
+        };
+        let settled = uuids(before).into_iter().filter(|uuid| last_holder(after, uuid).is_none());
+        self.journal.orders.extend(settled.map(DriverOrder::Settled));
+        let mut vacated = uuids(after);
+        vacated.retain(|uuid| last_holder(before, uuid) != last_holder(after, uuid));
+        if !vacated.is_empty() {
+            self.journal.orders.push(DriverOrder::Probe(vacated));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The server's options. Each is a flag, a variable and a key of the config, in that order of rank.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use serde::Deserialize;
+
+use super::logging::{LogFormat, LogLevel};
+use super::policy::HealthTable;
+use crate::ledger::Quota;
+use crate::limits;
+use crate::wire::DeviceName;
+
+/// Declares [`Options`], in which whatever is not set falls back to the config file.
+macro_rules! options {
+    ($($(#[$attribute:meta])* $name:ident: $kind:ty,)+) => {
+        #[derive(Debug, Default, Deserialize, clap::Args)]
+        #[serde(deny_unknown_fields)]
+        pub struct Options {
+            $($(#[$attribute])* pub $name: Option<$kind>,)+
+        }
+
+        impl Options {
+            fn or(self, other: Self) -> Self {
+                Self { $($name: self.$name.or(other.$name),)+ }
+            }
+        }
+    };
+}
+
+options! {
+    /// The address to listen on [default: 127.0.0.1:7460]
+    #[arg(long, env = "LESSOR_LISTEN", value_name = "ADDRESS:PORT")]
+    listen: SocketAddr,
+    /// Where leases are stored [default: ~/.local/state/lessor, or lessor-simulated]
+    #[arg(long, env = "LESSOR_STATE_DIR", value_name = "DIR")]
+    #[serde(alias = "state-dir")]
+    state_dir: PathBuf,
+    /// Serve a simulated machine: `demo`, a snapshot, or a saved `nvidia-smi topo -m`
+    #[arg(long, env = "LESSOR_SIMULATE", value_name = "demo|FILE")]
+    simulate: String,
+    /// The machine's name, which is remembered [default: the host's]
+    #[arg(long, env = "LESSOR_NAME")]
+    name: String,
+    /// Offer only these devices: indices, UUIDs or PCI bus ids
+    #[arg(long, env = "LESSOR_DEVICES", value_name = "DEVICE,…", value_delimiter = ',', value_parser = device_name)]
+    devices: Vec<DeviceName>,
+    /// End any lease whose devices stand idle this long
+    #[arg(long, env = "LESSOR_IDLE_TIMEOUT_S", value_name = "SECONDS")]
+    #[serde(alias = "idle-timeout-s")]
+    idle_timeout_s: u32,
+    /// The longest lease that may pass a waiter whose start is unknown [default: 3600]
+    #[arg(long, env = "LESSOR_BACKFILL_S", value_name = "SECONDS")]
+    #[serde(alias = "backfill-s")]
+    backfill_s: u32,
+    /// How long ended leases, their keys and events are kept [default: 604800]
+    #[arg(long, env = "LESSOR_RETENTION_S", value_name = "SECONDS")]
+    #[serde(alias = "retention-s")]
+    retention_s: u32,
+    /// `debug` adds a line for each request and each lease [default: info]
+    #[arg(long, env = "LESSOR_LOG_LEVEL", value_name = "LEVEL")]
+    #[serde(alias = "log-level")]
+    log_level: LogLevel,
+    /// The form of the log's lines [default: text]
+    #[arg(long, env = "LESSOR_LOG_FORMAT", value_name = "FORMAT")]
+    #[serde(alias = "log-format")]
+    log_format: LogFormat,
+
+    #[arg(skip)]
+    quota: Quota,
+    #[arg(skip)]
+    owners: BTreeMap<String, Quota>,
+    #[arg(skip)]
+    health: HealthTable,
+}
+
+fn device_name(text: &str) -> Result<DeviceName, std::convert::Infallible> {
+    Ok(DeviceName::Text(text.to_owned()))
+}
+
+impl Options {
+    pub fn over_file(self, path: Option<&Path>) -> anyhow::Result<Self> {
+        let read = |path: &Path| {
+            Self::read(path).with_context(|| format!("cannot use the config {}", path.display()))
+        };
+        Ok(self.or(path.map(read).transpose()?.unwrap_or_default()))
+    }
+
+    pub fn listen(&self) -> SocketAddr {
+        self.listen.unwrap_or((Ipv4Addr::LOCALHOST, 7460).into())
+    }
+
+    fn read(path: &Path) -> anyhow::Result<Self> {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(
+            bytes.len() as u64 <= limits::CONFIG_BYTES,
+            "it has more than {} bytes",
+            limits::CONFIG_BYTES
+        );
+        let mut options: Self = toml::from_str(&encoding_rs::UTF_8.decode(&bytes).0)?;
+        // A service has no working directory to speak of, so paths start from the file.
+        let folder = path.parent().unwrap_or(path);
+        options.state_dir = options.state_dir.map(|dir| folder.join(dir));
+        if let Some(source) = options.simulate.as_mut().filter(|source| *source != "demo") {
+            *source = folder.join(&*source).display().to_string();
+        }
+        Ok(options)
+    }
+}

@@ -1,0 +1,105 @@
+//! The only code that changes a live lease, so that the indices over the leases stay true.
+
+use std::sync::Arc;
+
+use super::{Change, Lease, LeaseId, Ledger};
+use crate::vocabulary::{EventKind, LeaseState};
+
+/// How far an amendment must travel.
+#[derive(Clone, Copy)]
+pub(super) enum Record {
+    /// A restart makes it up again.
+    InMemory,
+    OnDisk,
+    Event(EventKind),
+}
+
+impl Ledger {
+    /// Adds a live lease to every index.
+    pub(super) fn enter(&mut self, lease: Arc<Lease>) {
+        if let Some(key) = &lease.key {
+            self.keys.insert((lease.owner.clone(), key.text.clone()), lease.id);
+        }
+        self.deadlines.extend(lease.deadline().map(|deadline| (deadline, lease.id)));
+        self.preempting.extend(lease.preempt_at.map(|_| lease.id));
+        if lease.state == LeaseState::Queued {
+            let (machine, mode) = (self.placer.machine(), self.mode);
+            self.queue.join(&lease, self.last_fence, |demand| demand.eligible(machine, mode));
+        } else {
+            *self.held.entry(lease.owner.clone()).or_default() += lease.terms.demand.count;
+            self.floor.seat(&lease);
+        }
+        self.leases.insert(lease.id, lease);
+    }
+
+    /// The inverse of [`Self::enter`].
+    pub(super) fn withdraw(&mut self, id: LeaseId) -> Option<Lease> {
+        let lease = self.leases.remove(&id)?;
+        if let Some(key) = &lease.key {
+            self.keys.remove(&(lease.owner.clone(), key.text.clone()));
+        }
+        if let Some(deadline) = lease.deadline() {
+            self.deadlines.remove(&(deadline, id));
+        }
+        self.preempting.remove(&id);
+        if lease.state == LeaseState::Queued {
+            self.queue.leave(&lease, self.last_fence);
+        } else {
+            match self.held_by(&lease.owner) - lease.terms.demand.count {
+                0 => self.held.remove(&lease.owner),
+                rest => self.held.insert(lease.owner.clone(), rest),
+            };
+            self.floor.unseat(&lease);
+        }
+        Some(Arc::unwrap_or_clone(lease))
+    }
+
+    /// Changes a live lease in a way that moves it neither in the queue nor on the floor.
+    pub(super) fn amend(
+        &mut self,
+        id: LeaseId,
+        record: Record,
+        edit: impl FnOnce(&mut Lease),
+    ) -> Option<Arc<Lease>> {
+        let entry = self.leases.get_mut(&id)?;
+        let before = entry.deadline();
+        edit(Arc::make_mut(entry));
+        let lease = entry.clone();
+        if before != lease.deadline() {
+            if let Some(before) = before {
+                self.deadlines.remove(&(before, id));
+            }
+            self.deadlines.extend(lease.deadline().map(|deadline| (deadline, id)));
+        }
+        self.record(&lease, record);
+        Some(lease)
+    }
+
+    /// Changes a live lease in any way that leaves it live.
+    pub(super) fn refile(
+        &mut self,
+        id: LeaseId,
+        record: Record,
+        edit: impl FnOnce(&mut Lease),
+    ) -> Option<Arc<Lease>> {
+        let mut lease = self.withdraw(id)?;
+        edit(&mut lease);
+        Some(self.file(lease, record))
+    }
+
+    pub(super) fn file(&mut self, lease: Lease, record: Record) -> Arc<Lease> {
+        let lease = Arc::new(lease);
+        self.enter(lease.clone());
+        self.record(&lease, record);
+        lease
+    }
+
+    pub(super) fn record(&mut self, lease: &Arc<Lease>, record: Record) {
+        let event = match record {
+            Record::InMemory => return,
+            Record::OnDisk => None,
+            Record::Event(kind) => Some(kind),
+        };
+        self.changes.push(Change { lease: lease.clone(), event });
+    }
+}

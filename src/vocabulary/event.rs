@@ -1,0 +1,69 @@
+//! Changes.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{LeaseState, open_enum};
+
+open_enum! {
+    /// What happened.
+    EventKind {
+        /// A lease got its devices.
+        LeaseGranted = "lease_granted",
+        /// A lease joined the queue.
+        LeaseQueued = "lease_queued",
+        /// A lease was renewed.
+        LeaseRenewed = "lease_renewed",
+        /// A lease's warnings or its `preempt_at` changed.
+        LeaseWarned = "lease_warned",
+        /// A lease ended; `state` says how.
+        LeaseEnded = "lease_ended",
+        /// A device's state changed with no lease beginning or ending.
+        DeviceState = "device_state",
+        /// A device became faulty or healthy.
+        DeviceHealth = "device_health",
+        /// The driver reported an XID.
+        DeviceXid = "device_xid",
+        /// A device was cordoned.
+        DeviceCordoned = "device_cordoned",
+        /// A device's cordon was lifted.
+        DeviceUncordoned = "device_uncordoned",
+        /// The links were checked.
+        LinksChecked = "links_checked",
+        /// The default mode was set.
+        ModeChanged = "mode_changed",
+        /// Maintenance began or ended.
+        Maintenance = "maintenance",
+        /// The driver began or ceased to answer.
+        Driver = "driver",
+        /// The events asked for are no longer kept: read the present state afresh.
+        Gap = "gap",
+    }
+}
+
+/// One change, as it is stored and as `/events` sends it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Event {
+    /// Rises by one with each event, across restarts.
+    pub id: u64,
+    /// When it happened.
+    pub at: Timestamp,
+    /// What happened.
+    pub kind: EventKind,
+    /// The lease concerned.
+    pub lease_id: Option<String>,
+    /// That lease's state afterwards.
+    pub state: Option<LeaseState>,
+    /// That lease's owner.
+    pub owner: Option<String>,
+    /// That lease's holder.
+    pub holder: Option<String>,
+    /// The UUIDs of the devices concerned.
+    pub devices: Vec<String>,
+    /// The admin who caused it.
+    pub by: Option<String>,
+    /// More, for a person.
+    pub detail: Option<String>,
+}
