@@ -1,0 +1,7 @@
+//! The product as its users meet it. One binary, since each costs a link.
+
+mod openapi;
+// Each area uses its own part of it.
+#[allow(dead_code, unused_imports)]
+mod support;
+mod topology;
