@@ -1,6 +1,9 @@
 //! The product as its users meet it. One binary, since each costs a link.
 
+mod layers;
+mod leases;
 mod openapi;
+mod serving;
 // Each area uses its own part of it.
 #[allow(dead_code, unused_imports)]
 mod support;

@@ -1,0 +1,5 @@
+//! `lessor serve`: its settings, its state folder, and the machine that it shows.
+
+mod machine;
+mod settings;
+mod state_file;
