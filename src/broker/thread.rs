@@ -58,10 +58,12 @@ impl Running {
         };
         let mut runner =
             Runner { broker, driver, inbox: inbox.clone(), views, watchers: watchers.clone() };
-        if let Driver::Simulated(_) = runner.driver {
+        let in_maintenance = runner.broker.view().settings.maintenance.is_some();
+        // A simulated machine is shown even then, and has no handles to keep closed.
+        if !in_maintenance || matches!(runner.driver, Driver::Simulated(_)) {
             runner.order(DriverOrder::Resume);
         }
-        if runner.broker.view().settings.maintenance.is_some() {
+        if in_maintenance {
             runner.order(DriverOrder::Suspend);
         }
         // A simulated machine is then ready before the first request.

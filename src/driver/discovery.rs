@@ -77,8 +77,8 @@ impl Attempt<'_> {
     fn cuda_alone(&self, no_nvml: &str) -> Result<Machine, Failure> {
         let survey = self.survey(None)?.map_err(|refusal| {
             Failure::Driver(format!(
-                "no NVIDIA driver can be used: {no_nvml}, and {refusal}. Install the driver, or \
-                 start the container with `--gpus all`; {TRY_THE_DEMO}"
+                "{no_nvml}, and {refusal}. Install the NVIDIA driver, or start the container with \
+                 `--gpus all`; {TRY_THE_DEMO}"
             ))
         })?;
         let mut machine = join::from_cuda(&survey);

@@ -41,14 +41,15 @@ struct State {
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Wish {
-    #[default]
     Watch,
+    #[default]
     Suspend,
     Stop,
 }
 
 impl Supervisor {
-    /// Discovers the machine and watches it, on a thread of its own that calls `report`.
+    /// Calls `report` from a thread of its own. The driver is not touched until [`Self::resume`],
+    /// since a GPU may be in the middle of a reset.
     pub fn start(report: impl Fn(Report) + Send + Sync + 'static) -> Self {
         let shared = Arc::new(Shared::default());
         let worker = Worker::new(shared.clone(), Box::new(report));
@@ -77,7 +78,7 @@ impl Supervisor {
         self.wish(Wish::Suspend);
     }
 
-    /// Discovers the machine again.
+    /// Discovers the machine, and watches it.
     pub fn resume(&self) {
         self.wish(Wish::Watch);
     }

@@ -82,7 +82,7 @@ impl Worker {
                 if matches!(failure, Failure::Child(Trouble::Silent(_))) && watched.is_zero() {
                     limit = (limit * 2).min(*limits::DISCOVERY.end());
                 }
-                self.tell(Report::Failed { cause: failure.to_string() });
+                self.tell(Report::Failed { cause: format!("No GPU can be used: {failure}.") });
             }
             if self.interrupted_within(pause) {
                 return;
