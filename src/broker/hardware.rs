@@ -6,7 +6,7 @@ use super::{Broker, DriverOrder, DriverState};
 use crate::driver::Report;
 use crate::health::{DeviceHealth, Sample, XidClass};
 use crate::ledger::Ledger;
-use crate::machine::{DeviceSet, Machine};
+use crate::machine::{Device, DeviceSet, Machine};
 use crate::vocabulary::{EventKind, WarningCode};
 
 impl Broker {
@@ -87,19 +87,29 @@ impl Broker {
     }
 
     fn take_xid(&mut self, uuid: &str, xid: u64) {
-        let Some(slot) = self.draft.machine().slot_of(uuid) else { return };
-        let (class, now) = (self.draft.config.health.classify(xid), self.journal.now.uptime);
+        let (machine, config) = (self.draft.machine().clone(), self.draft.config.clone());
+        let Some(slot) = machine.slot_of(uuid) else { return };
+        let (struck, class) = (&machine.devices[slot], config.health.classify(xid));
         self.announce(EventKind::DeviceXid, Some(uuid), format!("XID {xid}"));
         if class == XidClass::Application {
-            let index = self.draft.machine().devices[slot].index;
+            let index = struck.index;
             let detail = format!(
                 "XID {xid} on device {index}: an error in the job, not a fault of the device."
             );
             self.draft.ledger.warn_holders(slot, WarningCode::ApplicationError, &detail);
-        } else if class != XidClass::Ignore {
+        }
+        if class != XidClass::Ignore {
             self.journal.orders.push(DriverOrder::Examine(uuid.to_owned()));
         }
-        self.change_health(uuid, |health| health.suffer(xid, class, now));
+        // A reset is for the whole card, whichever slice met the error.
+        let suffers = |device: &&Device| match class {
+            XidClass::Fatal => device.card_uuid() == struck.card_uuid(),
+            _ => device.uuid == uuid,
+        };
+        let now = self.journal.now.uptime;
+        for device in machine.devices.iter().filter(suffers) {
+            self.change_health(&device.uuid, |health| health.suffer(xid, &config.health, now));
+        }
     }
 
     /// Stores and tells whatever the change means.

@@ -1,6 +1,8 @@
 //! What samples and driver events say of a device.
 
 mod sample;
+#[cfg(test)]
+mod tests;
 mod usage;
 mod verdict;
 mod xid;

@@ -43,7 +43,7 @@ pub struct Vitals {
     /// An unexpected error from a query that normally works.
     pub error: Option<String>,
     /// Since the driver loaded; lifetime counts say nothing of today.
-    pub uncontained_ecc_errors: Option<u64>,
+    pub uncorrected_ecc_errors: Option<u64>,
     pub row_remap_failed: bool,
     /// A row with an uncorrectable error awaits the reset that will retire it.
     pub row_remap_pending: bool,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ComputeMode, Recovery, Sample, Vitals, XidClass};
+use super::{ComputeMode, HealthPolicy, Recovery, Sample, Vitals, XidClass};
 use crate::limits;
 use crate::time::Uptime;
 
@@ -11,6 +11,8 @@ use crate::time::Uptime;
 pub struct Fault {
     pub reason: String,
     pub since: Uptime,
+    /// It rests on more than our table of XIDs, so the driver's advice does not lift it.
+    pub firm: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,8 +40,10 @@ impl DeviceHealth {
         let began = sample.began.uptime;
         self.passing.take_if(|fault| began.since(fault.since) >= limits::PASSING_FAULT);
         // The driver's own advice outranks our table, once it has had time to form it.
-        if sample.vitals.as_ref().is_some_and(|vitals| vitals.recovery == Some(Recovery::None)) {
-            self.lasting.take_if(|fault| began.since(fault.since) >= limits::RECOVERY_ADVICE_DELAY);
+        if sample.vitals.as_ref().is_some_and(needs_no_recovery) {
+            self.lasting.take_if(|fault| {
+                !fault.firm && began.since(fault.since) >= limits::RECOVERY_ADVICE_DELAY
+            });
         }
         match &mut self.sample {
             // A slow full sample can arrive after a probe that began later.
@@ -53,18 +57,27 @@ impl DeviceHealth {
         }
     }
 
-    pub fn suffer(&mut self, xid: u64, class: XidClass, now: Uptime) {
-        match class {
+    pub fn suffer(&mut self, xid: u64, policy: &HealthPolicy, now: Uptime) {
+        let firm = policy.xid_classes.contains_key(&xid);
+        match policy.classify(xid) {
             XidClass::Fatal => {
                 let reason = format!("XID {xid}: the GPU needs a reset or a reboot");
-                self.lasting.get_or_insert(Fault { reason, since: now });
+                self.condemn(Fault { reason, since: now, firm });
             }
             XidClass::Passing => {
                 let reason = format!("XID {xid}: the GPU rests for {:?}", limits::PASSING_FAULT);
-                self.passing = Some(Fault { reason, since: now });
+                self.passing = Some(Fault { reason, since: now, firm });
             }
             XidClass::Application | XidClass::Ignore | XidClass::Examine => {}
         }
+    }
+
+    /// The first reason is kept, since later errors tend to follow from it.
+    pub fn condemn(&mut self, fault: Fault) {
+        self.lasting = Some(match self.lasting.take() {
+            Some(first) => Fault { since: fault.since, firm: first.firm || fault.firm, ..first },
+            None => fault,
+        });
     }
 
     /// What the driver still reports stays.
@@ -93,6 +106,11 @@ impl DeviceHealth {
     }
 }
 
+/// A GPU that does not answer keeps the advice that it gave before.
+fn needs_no_recovery(vitals: &Vitals) -> bool {
+    vitals.recovery == Some(Recovery::None) && !vitals.lost && vitals.error.is_none()
+}
+
 fn reported_fault(vitals: &Vitals) -> Option<String> {
     let reason = match vitals.recovery {
         _ if vitals.lost => "the GPU is lost: it needs a reset or a reboot",
@@ -102,9 +120,10 @@ fn reported_fault(vitals: &Vitals) -> Option<String> {
         Some(Recovery::Other(action)) => {
             return Some(format!("the driver asks for recovery action {action}"));
         }
-        None if vitals.uncontained_ecc_errors.is_some_and(|count| count > 0) => {
-            "uncontained ECC errors since the driver loaded: reset the GPU"
+        None if vitals.uncorrected_ecc_errors.is_some_and(|count| count > 0) => {
+            "uncorrected ECC errors since the driver loaded: reset the GPU"
         }
+        None if vitals.row_remap_pending => "a memory row awaits remapping: reset the GPU",
         _ if vitals.row_remap_failed => "a memory row could not be remapped: replace the GPU",
         _ if vitals.fabric_unfinished => {
             "its NVLink fabric is not set up: check nvidia-fabricmanager"

@@ -31,6 +31,13 @@ pub struct Device {
     pub attributes: BTreeMap<String, i64>,
 }
 
+impl Device {
+    /// Its own UUID, or for a MIG slice that of the GPU that it is cut from.
+    pub fn card_uuid(&self) -> &str {
+        self.mig.as_ref().and_then(|slice| slice.parent_uuid.as_deref()).unwrap_or(&self.uuid)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MigSlice {

@@ -6,8 +6,7 @@ mod ticker;
 
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
-use std::sync::mpsc::{self, Sender};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, mpsc};
 use std::{panic, process, thread};
 
 use nvml_wrapper::Nvml;
@@ -52,7 +51,7 @@ pub fn run(mut server: Line) -> io::Result<()> {
         scope.spawn(|| ticker.run(examinations));
         scope.spawn(|| prober::run(&roster, &desk, probes));
         if let Some(events) = events {
-            scope.spawn(|| forward_xids(events, &desk, &to_ticker));
+            scope.spawn(|| forward_xids(events, &desk));
         }
         while let Ok(order) = server.receive() {
             match order {
@@ -88,15 +87,13 @@ impl Desk {
     }
 }
 
-fn forward_xids(events: Events, desk: &Mutex<Desk>, to_ticker: &Sender<String>) {
+fn forward_xids(events: Events, desk: &Mutex<Desk>) {
     loop {
         match events.wait(limits::XID_WAIT) {
             Ok((code, units)) => {
                 for unit in &units {
                     Desk::take(desk).send(&News::Xid { uuid: unit.uuid().into(), code });
                 }
-                // The driver's own verdict may outrank what the code suggests.
-                to_ticker.send(units.first().map_or("", |unit| unit.uuid()).into()).ok();
             }
             Err(NvmlError::Timeout) => {}
             // A lost GPU fails every wait at once; the tick reports it.

@@ -26,6 +26,8 @@ struct Watched<'a> {
     vitals: Vitals,
     /// Its last sample showed neither a process nor memory in use.
     unused: bool,
+    /// For so many more ticks its faults are asked for each time, as the driver forms its advice.
+    suspect_ticks: u64,
     blame: Option<Blame>,
 }
 
@@ -37,7 +39,13 @@ struct Blame {
 
 impl<'a> Ticker<'a> {
     pub fn new(nvml: &'a Nvml, roster: &'a Roster<'a>, desk: &'a Mutex<Desk>) -> Self {
-        let watch = |gpu| Watched { gpu, vitals: Vitals::default(), unused: false, blame: None };
+        let watch = |gpu| Watched {
+            gpu,
+            vitals: Vitals::default(),
+            unused: false,
+            suspect_ticks: 0,
+            blame: None,
+        };
         Self { nvml, roster, desk, watched: roster.gpus.iter().map(watch).collect() }
     }
 
@@ -98,6 +106,7 @@ impl<'a> Ticker<'a> {
         let named = |gpu: &Gpu| gpu.units().any(|unit| uuids.iter().any(|u| u == unit.uuid()));
         for watched in self.watched.iter_mut().filter(|watched| named(watched.gpu)) {
             let (began, mut samples) = (clock::now(), Vec::new());
+            watched.suspect_ticks = limits::TICKS_PER_FAULT_QUERY;
             let error = watched.read(0);
             let mut desk = Desk::take(self.desk);
             watched.sample(began, error.as_ref(), &mut desk, &mut samples);
@@ -110,7 +119,8 @@ impl Watched<'_> {
     /// Renews the vitals that are due at this tick. All are at tick 0.
     fn read(&mut self, tick: u64) -> Option<NvmlError> {
         let gpu = self.gpu.handle.as_ref().ok()?;
-        let troubled = self.is_troubled();
+        let troubled = self.suspect_ticks > 0 || self.is_troubled();
+        self.suspect_ticks = self.suspect_ticks.saturating_sub(1);
         if troubled || !self.unused || tick.is_multiple_of(limits::TICKS_PER_IDLE_READING) {
             nvml::read_activity(gpu, &mut self.vitals);
         }
@@ -131,7 +141,7 @@ impl Watched<'_> {
         vitals.lost
             || vitals.error.is_some()
             || vitals.compute_mode == Some(ComputeMode::Prohibited)
-            || vitals.uncontained_ecc_errors.is_some_and(|count| count > 0)
+            || vitals.uncorrected_ecc_errors.is_some_and(|count| count > 0)
             || vitals.row_remap_failed
             || vitals.row_remap_pending
             || vitals.fabric_unfinished

@@ -67,7 +67,7 @@ pub fn read_faults(gpu: &Handle, vitals: &mut Vitals) -> Result<(), NvmlError> {
         other => Recovery::Other(other),
     });
     let errors = gpu.total_ecc_errors(MemoryError::Uncorrected, EccCounter::Volatile);
-    vitals.uncontained_ecc_errors = optional(errors)?;
+    vitals.uncorrected_ecc_errors = optional(errors)?;
     let rows = optional(raw::remapped_rows(gpu))?.unwrap_or_default();
     vitals.row_remap_failed = rows.failed != 0;
     vitals.row_remap_pending = rows.pending != 0 && rows.uncorrectable > 0;
