@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Admin, Broker, DriverOrder, DriverState};
+use crate::health::Fault;
 use crate::ledger::Refusal;
 use crate::store::{Order, Settings};
 use crate::vocabulary::{CheckStatus, EventKind, Mode};
@@ -33,6 +34,12 @@ impl Broker {
             Admin::Uncordon { device } => {
                 self.settings().cordons.remove(&device);
                 (EventKind::DeviceUncordoned, Some(device), "uncordoned".into())
+            }
+            Admin::Condemn { device, reason } => {
+                let fault = Fault { reason, since: self.journal.now.uptime, firm: true };
+                self.change_health(&device, |health| health.condemn(fault));
+                self.brief_ledger();
+                return Ok(());
             }
             Admin::ClearFault { device } => {
                 self.settings().missing.remove(&device);

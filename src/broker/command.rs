@@ -34,6 +34,7 @@ pub enum Admin {
     SetMode(Mode),
     Cordon { device: String, reason: Option<String> },
     Uncordon { device: String },
+    Condemn { device: String, reason: String },
     ClearFault { device: String },
     BeginMaintenance { reason: Option<String> },
     EndMaintenance,

@@ -9,9 +9,9 @@ use uuid::Uuid;
 
 use super::{Answer, Shared};
 use crate::api::access::Caller;
-use crate::api::{ApiError, render};
+use crate::api::{ApiError, App, render};
 use crate::broker::{Admin, View};
-use crate::driver;
+use crate::driver::{self, CheckedLink};
 use crate::ledger::{Owner, Refusal, Request, Standing, Terms};
 use crate::machine::{DeviceSet, Machine};
 use crate::placement::Demand;
@@ -22,7 +22,8 @@ use crate::wire::{CheckReport, CheckedCopy, LeaseState, Mode, ProblemCode, Rejec
 ///
 /// Leases the idle devices to the server, and copies a pattern over each pair that has access and
 /// to and from the host. The results are stored, and a pair that fails loses its access until it
-/// passes. It takes seconds, or minutes if links hang; hanging up stops it.
+/// passes. A device that corrupts copies with the host turns faulty. MIG slices are skipped. It
+/// takes seconds, or minutes if links hang; hanging up stops it.
 #[utoipa::path(
     post, path = "/peers/check", tag = "admin",
     responses((status = 200, description = "What was copied", body = CheckReport), (status = 409), (status = 422)),
@@ -31,6 +32,10 @@ pub async fn check_peers(State(app): Shared, caller: Caller) -> Answer<CheckRepo
     let view = app.machine_view()?;
     if app.simulated {
         let detail = "A simulated machine has no links to copy over. Run the check on a real one.";
+        return Err(ApiError::new(ProblemCode::Unsatisfiable, detail));
+    }
+    if view.machine().devices.iter().all(|device| device.mig.is_some()) {
+        let detail = "Every device here is a MIG slice, and the check is for whole GPUs.";
         return Err(ApiError::new(ProblemCode::Unsatisfiable, detail));
     }
     let (uuids, skipped) = idle_devices(&view)?;
@@ -62,15 +67,19 @@ pub async fn check_peers(State(app): Shared, caller: Caller) -> Answer<CheckRepo
         check: link.check.clone(),
     });
     let copies = copies.collect();
-    let stored = checked.into_iter().map(|link| StoredCheck {
-        from: link.from,
-        to: link.to,
-        check: link.check,
-    });
-    // Before the release, or a waiter could be placed on a pair that has just failed.
-    app.broker.administer(Admin::RecordChecks(stored.collect()), caller.owner.name).await?;
+    // Before the release, or a waiter could be placed on what has just failed.
+    record(&app, checked, caller.owner.name).await?;
     app.broker.release(id, None).await?;
     Ok(Json(CheckReport { copies, skipped }))
+}
+
+async fn record(app: &App, checked: Vec<CheckedLink>, by: Arc<str>) -> Result<(), Refusal> {
+    for device in checked.iter().filter_map(CheckedLink::broken_device).cloned() {
+        let reason = "data copied between it and the host came back wrong".into();
+        app.broker.administer(Admin::Condemn { device, reason }, by.clone()).await?;
+    }
+    let store = |CheckedLink { from, to, check, .. }| StoredCheck { from, to, check };
+    app.broker.administer(Admin::RecordChecks(checked.into_iter().map(store).collect()), by).await
 }
 
 fn idle_devices(view: &View) -> Result<(Vec<String>, Vec<Rejection>), Refusal> {

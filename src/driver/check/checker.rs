@@ -41,7 +41,7 @@ impl Drop for StopOnDrop {
 
 enum Verdict {
     Passed { gb_per_s: f64 },
-    Failed { detail: String },
+    Failed { detail: String, corrupted: bool },
 }
 
 impl Checker {
@@ -81,13 +81,15 @@ impl Checker {
     }
 
     fn check(&mut self, route: &Route) -> Result<CheckStatus, String> {
-        let (status, gb_per_s, detail) = match self.judge(route)? {
+        let verdict = self.judge(route)?;
+        let corrupted = matches!(verdict, Verdict::Failed { corrupted: true, .. });
+        let (status, gb_per_s, detail) = match verdict {
             Verdict::Passed { gb_per_s } => (CheckStatus::Passed, Some(gb_per_s), None),
-            Verdict::Failed { detail } => (CheckStatus::Failed, None, Some(detail)),
+            Verdict::Failed { detail, .. } => (CheckStatus::Failed, None, Some(detail)),
         };
         let [from, to] = route.ends().map(|end| end.map(str::to_owned));
         let check = LinkCheck { status, gb_per_s, detail, checked_at: clock::now().wall };
-        self.links.push(CheckedLink { from, to, check });
+        self.links.push(CheckedLink { from, to, check, corrupted });
         Ok(status)
     }
 
@@ -111,6 +113,7 @@ impl Checker {
         self.child =
             matches!(outcome, Ok(Outcome::Intact { .. } | Outcome::Wrong { .. })).then_some(child);
 
+        let corrupted = matches!(outcome, Ok(Outcome::Wrong { .. }));
         let detail = match outcome {
             Ok(Outcome::Intact { gb_per_s }) => return Ok(Verdict::Passed { gb_per_s }),
             Ok(Outcome::NoCuda(cause)) => return Err(cause),
@@ -128,7 +131,7 @@ impl Checker {
             Ok(Outcome::Refused(detail)) => detail,
             Err(trouble) => format!("the process that made the copy {trouble}"),
         };
-        Ok(Verdict::Failed { detail })
+        Ok(Verdict::Failed { detail, corrupted })
     }
 
     fn start(&self, route: &Route) -> Result<Running, String> {
@@ -146,13 +149,8 @@ impl Checker {
 
     /// The route's own devices lead, since CUDA ignores all that follow one that it cannot find.
     fn visible_for(&self, route: &Route) -> String {
-        let is_slice = |uuid: &str| uuid.starts_with("MIG-");
-        let mut visible: Vec<_> = route.devices().collect();
-        // A process that is shown a MIG slice sees nothing else.
-        if !route.devices().any(is_slice) {
-            let is_other = |uuid: &&str| !is_slice(uuid) && route.devices().all(|own| own != *uuid);
-            visible.extend(self.usable.iter().map(String::as_str).filter(is_other));
-        }
-        visible.join(",")
+        let is_other = |uuid: &&str| route.devices().all(|own| own != *uuid);
+        let others = self.usable.iter().map(String::as_str).filter(is_other);
+        route.devices().chain(others).collect::<Vec<_>>().join(",")
     }
 }

@@ -18,6 +18,15 @@ pub struct CheckedLink {
     pub from: Option<String>,
     pub to: Option<String>,
     pub check: LinkCheck,
+    /// The data came back wrong, which unlike a refusal cannot be blamed on the set-up.
+    pub corrupted: bool,
+}
+
+impl CheckedLink {
+    /// The device, if it cannot even exchange data with the host, and so is of no use to any job.
+    pub fn broken_device(&self) -> Option<&String> {
+        self.from.as_ref().xor(self.to.as_ref()).filter(|_| self.corrupted)
+    }
 }
 
 /// [`check_links`] takes no longer than this.
