@@ -1,5 +1,7 @@
 //! The product as its users meet it. One binary, since each costs a link.
 
+mod hardware;
+mod health;
 mod layers;
 mod leases;
 mod openapi;

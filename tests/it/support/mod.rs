@@ -1,6 +1,7 @@
 //! What the tests share: the real binary, calls to it, and a driver for it.
 
 mod http;
+mod rig;
 mod server;
 pub mod stand_in;
 
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub use self::http::{Api, Reply};
+pub use self::rig::Rig;
 pub use self::server::{Launch, Server};
 
 /// Only a failing test waits this long.
