@@ -8,6 +8,7 @@ import subprocess
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import nvidia
@@ -149,24 +150,45 @@ class Checks:
                 same(device["last_lease"]["holder"], "lingerer", "the last holder")
                 assert not waiter.done(), "the GPU was granted with the last job still on it"
                 process.kill()
-                back = self.memory_back(waiter, mib)
+                asked, back = self.memory_back(waiter, mib)
             granted, when = waiter.result()
             what = f"{mib} MiB back {lingers_s} s after the release, to the grant"
             self.figures.show(what, (when - back) * 1000, "ms", 25)
+            print(
+                f"    (the driver took {(back - asked) * 1000:.0f} ms to answer that it was back)"
+            )
             self.server.release(granted)
 
-    def memory_back(self, waiter: Future[tuple[Json, float]], mib: int) -> float:
-        """When the last reading began that still showed memory in use, which errs against us."""
-        last_in_use = time.monotonic()
-        deadline = last_in_use + PATIENCE_S
+    def memory_back(self, waiter: Future[tuple[Json, float]], mib: int) -> tuple[float, float]:
+        """When the first reading that showed the GPU empty began, and when it ended.
+
+        The driver holds up every reader while it frees memory, so only the end tells when it did.
+        """
+        deadline = time.monotonic() + PATIENCE_S
         while (began := time.monotonic()) < deadline:
             granted, used = waiter.done(), self.gauge.used_mib()
             assert not (granted and used > mib), f"granted with {used} MiB still in use"
             if used < EMPTY_MIB:
-                return last_in_use
-            last_in_use = began
+                return began, time.monotonic()
             time.sleep(0.001)
         raise AssertionError("the killed job's memory never came back")
+
+    def a_job_beyond_its_share_is_flagged_and_an_idle_lease_ends(self) -> None:
+        lease = self.lease(share_mib=100, idle_timeout_s=8)
+
+        def warning(code: str) -> str | None:
+            warnings = self.server.get(f"/leases/{lease['id']}")["warnings"]
+            return next((each["detail"] for each in warnings if each["code"] == code), None)
+
+        with job(lease["env"] | {"LESSOR_LEASE_ID": lease["id"]}, 200):
+            for code in ("over_share", "idle"):
+                print(" ", until(f"the warning {code}", partial(warning, code)))
+            [process] = self.device()["usage"]["processes"]
+            same(process["lease_id"], lease["id"], "the job's lease")
+            until("the lease to end", lambda: self.device()["state"] == "clearing")
+        ended = self.server.get(f"/leases/{lease['id']}")
+        same(ended["state"], "expired", "the lease")
+        print(f"  {ended['end_reason']}")
 
     def a_clean_gpu_goes_straight_to_the_next_waiter(self) -> None:
         lease, took_ms = self.lease(wait_s=PATIENCE_S), []
@@ -242,6 +264,7 @@ ALL = [
     Checks.a_lease_gives_its_gpu_alone_and_survives_sigkill,
     Checks.a_job_with_no_lease_occupies_the_gpu,
     Checks.a_gpu_is_clearing_until_its_memory_is_back,
+    Checks.a_job_beyond_its_share_is_flagged_and_an_idle_lease_ends,
     Checks.a_clean_gpu_goes_straight_to_the_next_waiter,
     Checks.the_peer_check_copies_real_data,
     Checks.the_example_runs,
