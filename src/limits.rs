@@ -155,6 +155,24 @@ pub const SHUTDOWN: Duration = Duration::from_secs(3);
 pub const RETRY_AFTER: Duration = Duration::from_secs(5);
 /// For a request's head, and again for its body. An idle connection is closed after it too.
 pub const REQUEST_TIME: Duration = Duration::from_secs(10);
+/// Bounds what a half-sent head can take of memory, with room for a browser's cookies.
+pub const HEAD_BYTES: usize = 64 * 1024;
+/// Three quarters of these hold a full queue of waiters, and a poll by each holder.
+pub const DEFAULT_CONNECTIONS: usize = 16_384;
+/// With fewer, readers could open no stream; Linux gives a process no more files than this.
+pub const CONNECTIONS: RangeInclusive<usize> = 16..=1 << 20;
+/// The open files that connections must leave to the rest of the server, at the least.
+pub const SPARE_FILES: usize = 64;
+/// A flood of connections must not become a flood of lines in the log.
+pub const FULL_WARNING_PAUSE: Duration = Duration::from_secs(60);
+/// One for each of ten thousand owners.
+pub const TOKENS: usize = 10_000;
+/// Room for an e-mail address.
+pub const TOKEN_NAME_BYTES: usize = 64;
+/// More than that many tokens take, with the longest names.
+pub const TOKEN_FILE_BYTES: u64 = 4 << 20;
+/// Requests look at the file of tokens this seldom, and `lessor token` waits as long after a change.
+pub const TOKEN_FILE_AGE: Duration = Duration::from_millis(100);
 /// Room for a quota for each of ten thousand owners.
 pub const CONFIG_BYTES: u64 = 1024 * 1024;
 /// A walk of the queue looks at up to this many of one owner's waiters. For more, set no quota.

@@ -1,9 +1,13 @@
 //! Extractors that refuse with a problem document which names the field.
 
-use axum::body::Bytes;
+use std::fmt::Display;
+
+use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::HeaderMap;
+use axum::http::header::AsHeaderName;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::DeserializeOwned;
 
 use super::ApiError;
@@ -16,24 +20,27 @@ pub struct Body<T>(pub T);
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        let bytes =
-            tokio::time::timeout(limits::REQUEST_TIME, Bytes::from_request(request, state)).await;
-        let too_slow = |_| {
-            ApiError::invalid(format!(
-                "The body did not arrive within {:?}. Send it at once.",
-                limits::REQUEST_TIME
-            ))
-        };
-        let bytes = bytes.map_err(too_slow)?.map_err(|rejection| match rejection.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => ApiError::new(
-                ProblemCode::TooLarge,
-                format!("A body may have up to {} bytes.", limits::BODY_BYTES),
-            ),
-            _ => ApiError::invalid(rejection.body_text()),
-        })?;
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+        let bytes = receive(request.into_body()).await?;
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         parse(text.trim()).map(Self)
+    }
+}
+
+async fn receive(body: axum::body::Body) -> Result<Bytes, ApiError> {
+    let (most, time) = (limits::BODY_BYTES, limits::REQUEST_TIME);
+    let too_large =
+        || ApiError::new(ProblemCode::TooLarge, format!("A body may have up to {most} bytes."));
+    if body.size_hint().lower() > most as u64 {
+        return Err(too_large());
+    }
+    match tokio::time::timeout(time, Limited::new(body, most).collect()).await {
+        Ok(Ok(whole)) => Ok(whole.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(error)) => Err(ApiError::invalid(format!("The body cannot be read: {error}."))),
+        Err(_) => Err(ApiError::invalid(format!(
+            "The body did not arrive within {time:?}. Send it at once."
+        ))),
     }
 }
 
@@ -80,7 +87,10 @@ refusing_with_a_problem!(Path, Query);
 #[serde(deny_unknown_fields)]
 pub struct NoQuery {}
 
-pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Result<Option<&'a str>, ApiError> {
-    let text = headers.get(name).map(|value| value.to_str()).transpose();
+pub fn header(
+    headers: &HeaderMap,
+    name: impl AsHeaderName + Clone + Display,
+) -> Result<Option<&str>, ApiError> {
+    let text = headers.get(name.clone()).map(|value| value.to_str()).transpose();
     text.map_err(|_| ApiError::invalid(format!("The header {name} must be printable ASCII.")))
 }

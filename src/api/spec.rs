@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use axum::http::Method;
 use serde_json::Value;
 use utoipa::OpenApi;
 use utoipa::openapi::path::Operation;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{self, Content, Ref, RefOr, Response};
 
+use super::access::{Need, Role};
 use super::error::PROBLEM_JSON;
 use crate::wire;
 
@@ -19,6 +22,7 @@ use crate::wire;
             Whatever is unknown is null. Later releases add fields, states and codes.",
         license(name = "Apache-2.0", identifier = "Apache-2.0"),
     ),
+    security(("token" = []), ()),
     components(schemas(wire::Problem)),
     tags(
         (name = "leases", description = "Getting, keeping and giving back devices"),
@@ -31,7 +35,8 @@ use crate::wire;
 pub struct Root;
 
 /// A handler lists only the statuses that are particular to it.
-const EVERYWHERE: [&str; 4] = ["400", "401", "403", "503"];
+const EVERYWHERE: [&str; 2] = ["400", "503"];
+const BEHIND_THE_GATE: [&str; 2] = ["401", "403"];
 
 fn meaning(status: &str) -> Option<&'static str> {
     Some(match status {
@@ -49,25 +54,54 @@ fn meaning(status: &str) -> Option<&'static str> {
     })
 }
 
-/// Gives each operation its errors and examples.
+/// Gives each operation its role, errors and examples.
 pub fn complete(mut document: openapi::OpenApi) -> openapi::OpenApi {
     let examples: BTreeMap<String, Value> =
         serde_json::from_str(include_str!("examples.json")).expect("a test reads it");
-    for item in document.paths.paths.values_mut() {
-        for operation in
-            [&mut item.get, &mut item.put, &mut item.post, &mut item.delete].into_iter().flatten()
-        {
+    for (path, item) in &mut document.paths.paths {
+        let operations = [
+            (Method::GET, &mut item.get),
+            (Method::PUT, &mut item.put),
+            (Method::POST, &mut item.post),
+            (Method::DELETE, &mut item.delete),
+        ];
+        for (method, operation) in operations {
+            let Some(operation) = operation else { continue };
+            let need = Need::of(&method, path);
+            add_role(operation, need);
             add_examples(operation, &examples);
-            add_errors(operation);
+            add_errors(operation, need);
         }
     }
+    let bearer = Http::builder().scheme(HttpAuthScheme::Bearer).description(Some(
+        "From `lessor token create`. Without one, a caller is its Unix user on the socket, and \
+         elsewhere has the role that the server's `--anonymous` gives.",
+    ));
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("token", SecurityScheme::Http(bearer.build()));
     document
 }
 
-fn add_errors(operation: &mut Operation) {
+/// As `x-role`, since generators take a role under `security` to mean that a token is required.
+fn add_role(operation: &mut Operation, need: Need) {
+    let (role, alternative) = match need {
+        Need::Nothing => return operation.security = Some(Vec::new()),
+        Need::Role(role) => (role, ""),
+        Need::UserOrLeaseToken => (Role::User, ", or the lease's own token"),
+    };
+    operation.extensions.get_or_insert_default().insert("x-role".into(), role.to_string().into());
+    let needs = format!("Needs the role `{role}`{alternative}.");
+    operation.description = Some(match operation.description.take() {
+        Some(description) => format!("{description}\n\n{needs}"),
+        None => needs,
+    });
+}
+
+fn add_errors(operation: &mut Operation, need: Need) {
     let too_large = operation.request_body.is_some().then_some("413");
+    let refusals = BEHIND_THE_GATE.into_iter().filter(|_| need != Need::Nothing);
     let responses = &mut operation.responses.responses;
-    for status in EVERYWHERE.into_iter().chain(too_large) {
+    for status in EVERYWHERE.into_iter().chain(refusals).chain(too_large) {
         responses.entry(status.into()).or_insert_with(|| Response::default().into());
     }
     for (status, response) in responses {

@@ -4,6 +4,7 @@ mod completions;
 mod driver;
 mod serve;
 mod snapshot;
+mod token;
 
 use std::process::{ExitCode, Termination};
 
@@ -33,6 +34,7 @@ macro_rules! commands {
 
 commands! {
     Serve(serve::Serve),
+    Token(token::Token),
     Snapshot(snapshot::Snapshot),
     Completions(completions::Completions),
     #[command(hide = true)]

@@ -1,5 +1,6 @@
 //! The product as its users meet it. One binary, since each costs a link.
 
+mod access;
 mod hardware;
 mod health;
 mod layers;

@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use super::{Answer, Shared};
 use crate::api::access::Caller;
+use crate::api::listen::Connection;
 use crate::api::{ApiError, App, render};
 use crate::broker::{Admin, View};
 use crate::driver::{self, CheckedLink};
@@ -28,7 +29,12 @@ use crate::wire::{CheckReport, CheckedCopy, LeaseState, Mode, ProblemCode, Rejec
     post, path = "/peers/check", tag = "admin",
     responses((status = 200, description = "What was copied", body = CheckReport), (status = 409), (status = 422)),
 )]
-pub async fn check_peers(State(app): Shared, caller: Caller) -> Answer<CheckReport> {
+pub async fn check_peers(
+    State(app): Shared,
+    caller: Caller,
+    connection: Connection,
+) -> Answer<CheckReport> {
+    let _connected = connection.hold()?;
     let view = app.machine_view()?;
     if app.simulated {
         let detail = "A simulated machine has no links to copy over. Run the check on a real one.";

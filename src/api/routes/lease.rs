@@ -11,6 +11,7 @@ use utoipa::IntoParams;
 use super::{Answer, Shared};
 use crate::api::access::Caller;
 use crate::api::extract::{Body, NoQuery, Path, Query, header};
+use crate::api::listen::Connection;
 use crate::api::{ApiError, App, render, terms};
 use crate::ledger::{self, LeaseId, Standing};
 use crate::limits;
@@ -76,6 +77,7 @@ pub struct Force {
 )]
 pub async fn get_lease(
     State(app): Shared,
+    connection: Connection,
     Path(path): Path<LeasePath>,
     Query(poll): Query<Poll>,
 ) -> Answer<Lease> {
@@ -97,6 +99,7 @@ pub async fn get_lease(
         {
             // A view held for an hour would keep all its leases in memory.
             drop(view);
+            let _hold = connection.hold()?;
             let _place = (state == LeaseState::Queued).then(|| app.broker.keep_place(id));
             let changed = tokio::time::timeout(
                 seconds(wait_s),

@@ -11,6 +11,7 @@ use uuid::Uuid;
 use super::{Answer, Shared};
 use crate::api::access::Caller;
 use crate::api::extract::{Body, NoQuery, Query, header};
+use crate::api::listen::Connection;
 use crate::api::{ApiError, App, render, terms};
 use crate::ledger::{Refusal, Request};
 use crate::time::seconds;
@@ -56,6 +57,7 @@ pub struct Retry<'a> {
 pub async fn create_lease(
     State(app): Shared,
     caller: Caller,
+    connection: Connection,
     headers: HeaderMap,
     _: Query<NoQuery>,
     Body(body): Body<LeaseRequest>,
@@ -67,7 +69,10 @@ pub async fn create_lease(
     let new_id = request.id;
     let pending = match wait.is_zero() {
         true => app.broker.request(request, wait).await?,
-        false => app.unless_stopped(app.broker.request(request, wait)).await??,
+        false => {
+            let _hold = connection.hold()?;
+            app.unless_stopped(app.broker.request(request, wait)).await??
+        }
     };
     let lease = pending.deliver();
     if lease.id == new_id && lease.state.has_ended() {
@@ -94,11 +99,12 @@ pub async fn create_lease(
 pub async fn add_lease(
     app: Shared,
     caller: Caller,
+    connection: Connection,
     headers: HeaderMap,
     query: Query<NoQuery>,
     body: Body<LeaseRequest>,
 ) -> Result<Admitted, ApiError> {
-    create_lease(app, caller, headers, query, body).await
+    create_lease(app, caller, connection, headers, query, body).await
 }
 
 /// Ask what a request would get

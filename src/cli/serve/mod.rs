@@ -1,11 +1,11 @@
 //! `lessor serve`: reads the settings and puts the parts together.
 
+mod access;
 mod logging;
 mod options;
 mod policy;
 
 use std::env;
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +13,8 @@ use anyhow::{Context, anyhow, ensure};
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::options::Options;
+use crate::api::access::Gate;
+use crate::api::listen::{self, Listeners};
 use crate::api::{self, App};
 use crate::broker::{Broker, Config, Hardware, Running};
 use crate::store::{Identity, Store};
@@ -40,8 +42,7 @@ impl Serve {
             config.warnings.push(Warning::new(WarningCode::SettingIgnored, detail));
         }
 
-        let state_dir =
-            options.state_dir.clone().map_or_else(|| default_state_dir(simulated), Ok)?;
+        let state_dir = options.state_dir()?;
         let unusable =
             || format!("cannot use the state file {}", Store::path(&state_dir).display());
         let mut store = Store::open(&state_dir).with_context(unusable)?;
@@ -49,33 +50,30 @@ impl Serve {
             .identify(fresh_identity(simulated)?, options.name.clone())
             .with_context(unusable)?;
         let hardware = hardware(&options, &identity, &config)?;
-        let address = options.listen();
-        let listener = TcpListener::bind(address).with_context(|| {
-            format!("cannot listen on {address}; if it is taken, choose another with --listen")
-        })?;
+        let gate = options.gate(&state_dir, &identity.name)?;
+        let listeners = options.listeners()?;
         let broker = Broker::recover(store, config, &clock::boot_id()?, clock::now())
             .with_context(unusable)?;
 
         let broker = Running::start(broker, hardware)?;
         let served = tokio::runtime::Runtime::new()?
-            .block_on(serve(listener, identity, &broker, &state_dir));
+            .block_on(serve(listeners, gate, identity, &broker, &state_dir));
         broker.stop();
         served.inspect(|()| tracing::info!("stopped"))
     }
 }
 
 async fn serve(
-    listener: TcpListener,
+    listeners: Listeners,
+    gate: Gate,
     identity: Identity,
     broker: &Running,
     state_dir: &Path,
 ) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    listener.set_nonblocking(true)?;
-    let listener = tokio::net::TcpListener::from_std(listener)?;
-    let url = format!("http://{}", listener.local_addr()?);
-    tracing::info!(url, machine = identity.name, simulated = identity.simulated, state_dir = %state_dir.display(), "listening");
+    let socket = gate.exposure.socket.as_ref().map(|path| tracing::field::display(path.display()));
+    tracing::info!(url = listeners.url()?, socket, anonymous = %gate.anonymous(), machine = identity.name, simulated = identity.simulated, state_dir = %state_dir.display(), "listening");
 
     let app = Arc::new(App::new(identity, broker.handle.clone(), state_dir.to_owned()));
     let until_told = async {
@@ -89,7 +87,9 @@ async fn serve(
         app.stop();
         outcome
     };
-    tokio::join!(until_told, api::serve(listener, api::router(app.clone()), &app)).0
+    let serving =
+        async { Ok(listen::serve(listeners, api::router(app.clone(), gate), &app).await?) };
+    tokio::try_join!(serving, async { anyhow::Ok(until_told.await) })?.1
 }
 
 fn hardware(options: &Options, identity: &Identity, config: &Config) -> anyhow::Result<Hardware> {
@@ -112,7 +112,7 @@ pub fn host_name() -> anyhow::Result<String> {
 }
 
 /// Needs no root, and never lets a simulation touch a real machine's leases.
-pub fn default_state_dir(simulated: bool) -> anyhow::Result<PathBuf> {
+fn default_state_dir(simulated: bool) -> anyhow::Result<PathBuf> {
     let xdg = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let base = xdg.or_else(|| Some(env::home_dir()?.join(".local/state"))).unwrap_or_default();
     ensure!(

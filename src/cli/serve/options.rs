@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::logging::{LogFormat, LogLevel};
 use super::policy::HealthTable;
+use crate::api::access::Anonymous;
 use crate::ledger::Quota;
 use crate::limits;
 use crate::wire::DeviceName;
@@ -49,6 +50,38 @@ options! {
     /// Offer only these devices: indices, UUIDs or PCI bus ids
     #[arg(long, env = "LESSOR_DEVICES", value_name = "DEVICE,…", value_delimiter = ',', value_parser = device_name)]
     devices: Vec<DeviceName>,
+    /// The role of a caller with no identity [default: none beyond loopback; on it, admin until
+    /// there is a token or a socket, then reader]
+    #[arg(long, env = "LESSOR_ANONYMOUS", value_name = "ROLE", help_heading = "Access")]
+    anonymous: Anonymous,
+    /// Also listen here, where callers are known as their Unix user. Clients look for
+    /// /run/lessor/lessor.sock
+    #[arg(long, env = "LESSOR_SOCKET", value_name = "PATH", help_heading = "Access")]
+    socket: PathBuf,
+    /// On the socket, this group's members are admins, as root and the server's user are
+    #[arg(long, env = "LESSOR_ADMIN_GROUP", value_name = "GROUP", help_heading = "Access")]
+    #[serde(alias = "admin-group")]
+    admin_group: String,
+    /// Other names by which callers with no token may call this machine
+    #[arg(long, env = "LESSOR_ALLOW_HOST", value_name = "NAME,…", value_delimiter = ',', help_heading = "Access")]
+    #[serde(alias = "allow-host")]
+    allow_host: Vec<String>,
+    /// What a refusal says of how to get a token; {host} stands for the host's name
+    #[arg(long, env = "LESSOR_TOKEN_HINT", value_name = "TEXT", help_heading = "Access")]
+    #[serde(alias = "token-hint")]
+    token_hint: String,
+    /// Serve HTTPS with this PEM certificate, followed by its chain
+    #[arg(long, env = "LESSOR_TLS_CERT", value_name = "FILE", help_heading = "Access")]
+    #[serde(alias = "tls-cert")]
+    tls_cert: PathBuf,
+    /// The certificate's PEM key
+    #[arg(long, env = "LESSOR_TLS_KEY", value_name = "FILE", help_heading = "Access")]
+    #[serde(alias = "tls-key")]
+    tls_key: PathBuf,
+    /// The most that are open at once; three quarters may be polls and streams [default: 16384]
+    #[arg(long, env = "LESSOR_MAX_CONNECTIONS", value_name = "COUNT", help_heading = "Access")]
+    #[serde(alias = "max-connections")]
+    max_connections: usize,
     /// End any lease whose devices stand idle this long
     #[arg(long, env = "LESSOR_IDLE_TIMEOUT_S", value_name = "SECONDS")]
     #[serde(alias = "idle-timeout-s")]
@@ -94,6 +127,10 @@ impl Options {
         self.listen.unwrap_or((Ipv4Addr::LOCALHOST, 7460).into())
     }
 
+    pub fn state_dir(&self) -> anyhow::Result<PathBuf> {
+        self.state_dir.clone().map_or_else(|| super::default_state_dir(self.simulate.is_some()), Ok)
+    }
+
     fn read(path: &Path) -> anyhow::Result<Self> {
         let mut bytes = Vec::new();
         File::open(path)?.take(limits::CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
@@ -105,7 +142,10 @@ impl Options {
         let mut options: Self = toml::from_str(&encoding_rs::UTF_8.decode(&bytes).0)?;
         // A service has no working directory to speak of, so paths start from the file.
         let folder = path.parent().unwrap_or(path);
-        options.state_dir = options.state_dir.map(|dir| folder.join(dir));
+        let Self { state_dir, socket, tls_cert, tls_key, .. } = &mut options;
+        for path in [state_dir, socket, tls_cert, tls_key].into_iter().flatten() {
+            *path = folder.join(&*path);
+        }
         if let Some(source) = options.simulate.as_mut().filter(|source| *source != "demo") {
             *source = folder.join(&*source).display().to_string();
         }

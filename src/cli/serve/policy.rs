@@ -79,7 +79,7 @@ fn check_quota(quota: &Quota) -> anyhow::Result<()> {
     check("max_duration_s", quota.max_duration_s, 1..=limits::DURATION_S)
 }
 
-fn check<T: PartialOrd + Display>(
+pub fn check<T: PartialOrd + Display>(
     name: &str,
     value: Option<T>,
     range: RangeInclusive<T>,
