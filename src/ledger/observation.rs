@@ -24,9 +24,14 @@ impl Ledger {
         self.unsettled |= self.floor.observe(slot, condition);
     }
 
-    /// By the lease in its environment, else by its user.
-    pub fn tie(&self, slot: Slot, process: &Process) -> Tie {
+    /// By the lease in its environment, else by its user. `all` are the processes on the device.
+    pub fn tie(&self, slot: Slot, process: &Process, all: &[&Process]) -> Tie {
         let holders = self.floor.holders(slot);
+        // A lease that was taken over TCP has no uid, but a job that names it shows one.
+        let user_of = |lease: &Lease| {
+            let its_job = all.iter().find(|process| process.lease_id == Some(lease.id));
+            lease.owner_uid.or_else(|| its_job?.uid.filter(|&uid| uid != 0))
+        };
         match (process.lease_id, process.uid) {
             _ if holders.is_empty() || process.graphics => Tie::Unknown,
             (Some(id), _) if holders.contains(&id) => Tie::Holder(id),
@@ -36,10 +41,10 @@ impl Ledger {
             (_, Some(uid)) => {
                 let mut possible = self
                     .holders(slot)
-                    .filter(|lease| lease.owner_uid.is_none_or(|owner| owner == uid));
+                    .filter(|lease| user_of(lease).is_none_or(|user| user == uid));
                 match (possible.next(), possible.next()) {
                     (None, _) => Tie::Foreign,
-                    (Some(only), None) if only.owner_uid.is_some() => Tie::Holder(only.id),
+                    (Some(only), None) if user_of(only).is_some() => Tie::Holder(only.id),
                     _ => Tie::Unknown,
                 }
             }
@@ -50,8 +55,10 @@ impl Ledger {
     pub fn inspect_processes(&mut self, slot: Slot, processes: &[&Process]) {
         let machine = self.machine().clone();
         let device = &machine.devices[slot];
-        let ties: Vec<_> =
-            processes.iter().map(|&process| (self.tie(slot, process), process)).collect();
+        let ties: Vec<_> = processes
+            .iter()
+            .map(|&process| (self.tie(slot, process, processes), process))
+            .collect();
         let tied =
             |wanted| ties.iter().filter(move |(tie, _)| *tie == wanted).map(|(_, process)| process);
         let foreign = tied(Tie::Foreign).next().map(|process| {

@@ -89,11 +89,12 @@ fn device_lease(lease: &Lease) -> wire::DeviceLease {
 
 fn usage(view: &View, slot: Slot, sample: &Sample) -> wire::DeviceUsage {
     let vitals = sample.vitals.as_ref();
-    let processes = sample.processes.iter().map(|process| {
+    let all: Vec<_> = sample.processes.iter().collect();
+    let processes = all.iter().map(|process| {
         let tie = if view.config.health.tolerates(process) {
             Tie::Unknown
         } else {
-            view.ledger.tie(slot, process)
+            view.ledger.tie(slot, process, &all)
         };
         wire::Process {
             pid: process.pid,

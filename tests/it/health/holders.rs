@@ -1,5 +1,6 @@
 //! What a holder is told of the processes on its devices, and of idle time.
 
+use nix::unistd::Uid;
 use serde_json::json;
 
 use super::Job;
@@ -32,6 +33,25 @@ fn a_process_that_names_no_lease_is_not_accused() {
     let device = rig.device_when(0, "/usage/processes/0/command", "train");
     assert_eq!(device["usage"]["processes"][0]["foreign"], false);
     assert_eq!(rig.reread(&lease)["warnings"], json!([]));
+}
+
+#[test]
+fn another_users_process_is_flagged_once_a_job_has_shown_whose_the_lease_is() {
+    if !Uid::current().is_root() {
+        return eprintln!("skipped: only root can start other users' processes");
+    }
+    let rig = Rig::start(Machine::pcie(1));
+    let lease = rig.lease(json!({}));
+    let jobs = [(61_001, Some(&lease)), (61_001, None), (61_002, None), (0, None)]
+        .map(|(uid, lease)| Job::start_as(uid, "train", lease));
+    rig.driver.update(|m| m.gpus[0].compute = jobs.iter().map(|job| job.holding(900)).collect());
+
+    rig.warning(&lease, "foreign_process");
+    let device = rig.device_when(0, "/usage/processes/1/lease_id", lease["id"].clone());
+    assert_eq!(
+        column(&device["usage"]["processes"], "foreign"),
+        json!([false, false, true, false])
+    );
 }
 
 #[test]
