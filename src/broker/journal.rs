@@ -92,7 +92,12 @@ pub fn log(event: &Event) {
     let is_routine = match event.state {
         Some(LeaseState::Expired | LeaseState::Revoked | LeaseState::Preempted) => false,
         Some(_) => event.kind != EventKind::LeaseWarned,
-        None => event.kind == EventKind::DeviceState,
+        // The driver's state has a line of its own, at the level that it deserves.
+        None => matches!(event.kind, EventKind::DeviceState | EventKind::Driver),
     };
-    if is_routine { line!(debug) } else { line!(info) }
+    match event.kind {
+        EventKind::DeviceXid | EventKind::DeviceHealth => line!(warn),
+        _ if is_routine => line!(debug),
+        _ => line!(info),
+    }
 }

@@ -125,8 +125,11 @@ impl Runner {
             }
         }
         step.events.iter().for_each(journal::log);
-        if view.driver == DriverState::Running && before.driver != DriverState::Running {
-            log_machine(view);
+        match &view.driver {
+            unchanged if *unchanged == before.driver => {}
+            DriverState::Running => log_machine(view),
+            DriverState::Failed(cause) => tracing::error!("{cause}"),
+            DriverState::Starting { .. } | DriverState::Closed => {}
         }
         go_on
     }

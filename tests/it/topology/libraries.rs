@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::stand_in::Machine;
-use crate::support::{Launch, Rig, column};
+use crate::support::{Launch, Rig, column, until};
 
 fn assert_unready(machine: Machine, cause: &str) -> Rig {
     let rig = Rig::launch(Launch::new(), machine);
@@ -25,7 +25,8 @@ fn assert_unready(machine: Machine, cause: &str) -> Rig {
         assert_eq!(reply.problem(503, "unavailable"), detail, "{path}");
         assert_eq!(reply.header("retry-after"), "1");
     }
-    assert!(rig.launch.log().contains(cause));
+    let is_the_error = |line: &str| line.contains("ERROR") && line.contains(cause);
+    until("the cause is logged", || rig.launch.log().lines().any(is_the_error));
     rig
 }
 
