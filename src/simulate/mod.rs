@@ -59,9 +59,19 @@ pub fn parse(bytes: &[u8], machine_name: &str) -> Result<Machine, SimulateError>
     if bytes.len() > SIMULATION_BYTES {
         return Err(SimulateError::TooLarge);
     }
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let read = if text.trim_start().starts_with('{') { Snapshot::read } else { table::read };
-    read(&text)?.into_machine(machine_name)
+    // Web pages hand out no-break spaces, which no filter on a name would match.
+    let text = encoding_rs::UTF_8.decode(bytes).0.replace('\u{a0}', " ");
+    let snapshot = json_in(&text).map_or_else(|| table::read(&text), |json| Snapshot::read(&json));
+    snapshot?.into_machine(machine_name)
+}
+
+/// Without a title, prompt or warning above it, or a fence. Its lines keep their numbers.
+fn json_in(text: &str) -> Option<String> {
+    let above = text.lines().position(|line| line.trim_start().starts_with('{'))?;
+    let keep = |(at, line)| if at < above || str::trim(line) == "```" { "" } else { line };
+    let json = text.lines().enumerate().map(keep).collect::<Vec<_>>().join("\n");
+    // A remark beside a table may begin with a brace too.
+    (text.trim_start().starts_with('{') || json.contains("\"devices\"")).then_some(json)
 }
 
 /// The JSON that [`parse`] reads back as the same machine.

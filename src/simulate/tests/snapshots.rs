@@ -46,6 +46,14 @@ fn a_snapshot_reads_back_whole_under_any_name() {
 }
 
 #[test]
+fn a_pasted_snapshot_reads_like_a_clean_one_and_errors_keep_their_lines() {
+    let pasted = format!("$ lessor snapshot\n```json\n{SNAPSHOT}\n```\n").replace(' ', "\u{a0}");
+    assert_eq!(read(&pasted), read(SNAPSHOT));
+    assert!(refusal(&pasted.replace("49140", "4 9")).contains("at line 5"));
+    assert_eq!(read(&format!("{}\n{{sic}}", tables::TABLE)), read(tables::TABLE));
+}
+
+#[test]
 fn each_fault_is_refused_by_name() {
     let one = |device| json!({"devices": [device]});
     for (snapshot, beginning) in [
