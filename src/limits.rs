@@ -137,6 +137,8 @@ pub const OVERSLEPT: Duration = Duration::from_secs(2);
 pub const FIRST_LOOK: Duration = Duration::from_millis(100);
 /// Closing the driver means ending a process, which takes this long only if the driver hangs.
 pub const DRIVER_CLOSE: Duration = Duration::from_secs(15);
+/// 16 MiB of log. A checkpoint copies a page once, however often it was written since the last.
+pub const WAL_PAGES: u32 = 4096;
 /// Rows pruned in one commit, so that pruning never holds up a renewal for long.
 pub const PRUNE_BATCH: usize = 500;
 /// Reports kept for another try while the store cannot be written.

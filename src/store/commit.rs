@@ -80,7 +80,7 @@ impl Store {
             uuid::Builder::from_unix_timestamp_millis(millis + 1, &[0; 10]).into_uuid();
         let transaction = self.connection.transaction()?;
         let leases = transaction.execute(
-            "DELETE FROM ended WHERE id IN (SELECT id FROM ended WHERE id < ?1 AND ended_at < ?2 LIMIT ?3)",
+            "DELETE FROM ended WHERE rowid IN (SELECT rowid FROM ended WHERE id < ?1 AND ended_at < ?2 LIMIT ?3)",
             (first_younger_id.as_bytes(), cutoff.as_microsecond(), limits::PRUNE_BATCH),
         )?;
         // Only from the oldest end, so that no gap opens; and never the newest, which keeps the count.

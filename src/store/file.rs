@@ -8,6 +8,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::{Result, StoreError};
+use crate::limits;
 
 /// Raise it, with a migration, whenever an earlier release would misread the file.
 pub const FORMAT_VERSION: u32 = 1;
@@ -37,6 +38,7 @@ pub fn open(path: &Path) -> Result<Connection> {
     vet(&connection)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
     connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")?;
+    connection.pragma_update(None, "wal_autocheckpoint", limits::WAL_PAGES)?;
     Ok(connection)
 }
 
