@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::available_parallelism;
 
+use axum::response::{IntoResponse, Response};
 use tokio::sync::{Semaphore, watch};
 
 use super::ApiError;
@@ -22,6 +24,7 @@ pub struct App {
     state_dir: PathBuf,
     idle_readers: Mutex<Vec<History>>,
     readers: Arc<Semaphore>,
+    turns: Semaphore,
     stopping: watch::Sender<bool>,
 }
 
@@ -36,6 +39,9 @@ impl App {
             state_dir,
             idle_readers: Mutex::default(),
             readers: Arc::new(Semaphore::new(limits::HISTORY_READERS)),
+            turns: Semaphore::new(
+                available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)),
+            ),
             stopping: watch::Sender::new(false),
         }
     }
@@ -59,6 +65,13 @@ impl App {
             outcome = work => Ok(outcome),
             () = self.stopped() => Err(ApiError::unavailable("The server is stopping. Try again in a moment.")),
         }
+    }
+
+    /// Makes a long reply. Those who flood us with reads then take half the
+    /// cores and queue here, not in the runtime, where a renewal would wait behind them all.
+    pub(super) async fn in_turn<R: IntoResponse>(&self, make: impl FnOnce() -> R) -> Response {
+        let _turn = self.turns.acquire().await;
+        make().into_response()
     }
 
     /// A view that has devices: with none known the answer is the cause, never an empty list.

@@ -14,7 +14,7 @@ use utoipa::IntoParams;
 use super::{Answer, DevicePath, Shared};
 use crate::api::extract::{Path, Query};
 use crate::api::terms::resolve;
-use crate::api::{ApiError, render};
+use crate::api::{ApiError, App, render};
 use crate::wire::{Device, DeviceList, Mode};
 
 #[derive(Deserialize, IntoParams)]
@@ -47,10 +47,11 @@ impl DeviceListCache {
     get, path = "/devices", tag = "devices", params(Filter),
     responses((status = 200, description = "The devices", body = DeviceList)),
 )]
-pub async fn list_devices(
-    State(app): Shared,
-    Query(filter): Query<Filter>,
-) -> Result<Response, ApiError> {
+pub async fn list_devices(State(app): Shared, Query(filter): Query<Filter>) -> Response {
+    app.in_turn(|| device_list(&app, &filter)).await
+}
+
+fn device_list(app: &App, filter: &Filter) -> Result<Response, ApiError> {
     let view = app.machine_view()?;
     let make = || {
         let machine = view.machine();
@@ -59,7 +60,7 @@ pub async fn list_devices(
         slots.retain(|&slot| {
             filter.available.is_none_or(|wanted| view.ledger.is_available(slot) == wanted)
         });
-        let devices = slots.into_iter().map(|slot| render::device(&app, &view, slot)).collect();
+        let devices = slots.into_iter().map(|slot| render::device(app, &view, slot)).collect();
         Bytes::from(
             serde_json::to_vec(&DeviceList { devices, simulated: app.simulated })
                 .expect("it is plain data"),

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
+use axum::response::Response;
 use jiff::Timestamp;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{Answer, Shared};
+use super::Shared;
 use crate::api::extract::Query;
 use crate::api::terms::check_range;
 use crate::api::{ApiError, render};
@@ -58,27 +59,36 @@ enum Scope {
     get, path = "/leases", tag = "leases", params(Listing),
     responses((status = 200, description = "One page", body = LeaseList)),
 )]
-pub async fn list_leases(State(app): Shared, Query(listing): Query<Listing>) -> Answer<LeaseList> {
+pub async fn list_leases(
+    State(app): Shared,
+    Query(listing): Query<Listing>,
+) -> Result<Response, ApiError> {
     check_range("limit", listing.limit, 1..=limits::PAGE)?;
     let limit = listing.limit.unwrap_or(limits::DEFAULT_PAGE);
     let (scope, filter) = listing.into_filter()?;
-    let (view, newest_first) = (app.broker.view(), filter.newest_first);
+    // Before the store is read, so that a lease which ends meanwhile is in one or both.
+    let view = app.broker.view();
     // One more than the page, to learn whether another follows.
-    let mut leases =
-        if scope == Scope::Ended { Vec::new() } else { live(&view, &filter, limit + 1) };
+    let mut leases = Vec::new();
     if scope != Scope::Live {
+        let filter = filter.clone();
         let ended = app.history(move |history| history.ended_leases(&filter, limit + 1)).await?;
-        // First, so that a lease which ended since the view was taken is listed once, as ended.
-        leases.splice(..0, ended.into_iter().map(Arc::new));
+        leases.extend(ended.into_iter().map(Arc::new));
+    }
+    let page = || {
+        if scope != Scope::Ended {
+            leases.extend(live(&view, &filter, limit + 1));
+        }
         leases.sort_by_key(|lease| lease.id);
         leases.dedup_by_key(|lease| lease.id);
-        if newest_first {
+        if filter.newest_first {
             leases.reverse();
         }
-    }
-    let next = (leases.len() > limit).then(|| leases[limit - 1].id.to_string());
-    let leases = leases.iter().take(limit).map(|lease| render::lease(&app, &view, lease)).collect();
-    Ok(Json(LeaseList { leases, next }))
+        let next = (leases.len() > limit).then(|| leases[limit - 1].id.to_string());
+        let leases = leases.iter().take(limit).map(|lease| render::lease(&app, &view, lease));
+        Json(LeaseList { leases: leases.collect(), next })
+    };
+    Ok(app.in_turn(page).await)
 }
 
 fn live(view: &View, filter: &LeaseFilter, limit: usize) -> Vec<Arc<Lease>> {

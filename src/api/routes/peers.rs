@@ -2,18 +2,23 @@
 
 use axum::Json;
 use axum::extract::State;
+use axum::response::Response;
 
 use super::{Answer, DevicePath, Shared};
 use crate::api::extract::Path;
-use crate::api::render;
 use crate::api::terms::resolve;
+use crate::api::{App, render};
 use crate::broker::View;
 use crate::machine::{Link, Slot};
 use crate::wire::{HostCheck, LinkCheck, Peer, PeerLink, PeerList, PeerMatrix};
 
 /// Show every link
 #[utoipa::path(get, path = "/peers", tag = "topology", responses((status = 200, description = "The matrices", body = PeerMatrix)))]
-pub async fn get_peer_matrix(State(app): Shared) -> Answer<PeerMatrix> {
+pub async fn get_peer_matrix(State(app): Shared) -> Response {
+    app.in_turn(|| peer_matrix(&app)).await
+}
+
+fn peer_matrix(app: &App) -> Answer<PeerMatrix> {
     let view = app.machine_view()?;
     let machine = view.machine();
     let slots = || machine.all().iter();
