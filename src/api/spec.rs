@@ -6,11 +6,13 @@ use axum::http::Method;
 use serde_json::Value;
 use utoipa::OpenApi;
 use utoipa::openapi::path::Operation;
+use utoipa::openapi::schema::{Object, OneOf, Schema, SchemaType, Type};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{self, Content, Ref, RefOr, Response};
+use utoipa::openapi::{self, Content, Ref, RefOr, Required, Response};
 
 use super::access::{Need, Role};
 use super::error::PROBLEM_JSON;
+use super::routes::ClosestPolicy;
 use crate::wire;
 
 #[derive(OpenApi)]
@@ -23,7 +25,7 @@ use crate::wire;
         license(name = "Apache-2.0", identifier = "Apache-2.0"),
     ),
     security(("token" = []), ()),
-    components(schemas(wire::Problem)),
+    components(schemas(ClosestPolicy, wire::Problem)),
     tags(
         (name = "leases", description = "Getting, keeping and giving back devices"),
         (name = "devices", description = "The machine and what is on it"),
@@ -33,6 +35,8 @@ use crate::wire;
     ),
 )]
 pub struct Root;
+
+type Schemas = BTreeMap<String, RefOr<Schema>>;
 
 /// A handler lists only the statuses that are particular to it.
 const EVERYWHERE: [&str; 2] = ["400", "503"];
@@ -58,6 +62,8 @@ fn meaning(status: &str) -> Option<&'static str> {
 pub fn complete(mut document: openapi::OpenApi) -> openapi::OpenApi {
     let examples: BTreeMap<String, Value> =
         serde_json::from_str(include_str!("examples.json")).expect("a test reads it");
+    let components = document.components.get_or_insert_default();
+    name_maps(&mut components.schemas);
     for (path, item) in &mut document.paths.paths {
         let operations = [
             (Method::GET, &mut item.get),
@@ -71,13 +77,13 @@ pub fn complete(mut document: openapi::OpenApi) -> openapi::OpenApi {
             add_role(operation, need);
             add_examples(operation, &examples);
             add_errors(operation, need);
+            let_body_be_left_out(operation, &components.schemas);
         }
     }
     let bearer = Http::builder().scheme(HttpAuthScheme::Bearer).description(Some(
         "From `lessor token create`. Without one, a caller is its Unix user on the socket, and \
          elsewhere has the role that the server's `--anonymous` gives.",
     ));
-    let components = document.components.get_or_insert_default();
     components.add_security_scheme("token", SecurityScheme::Http(bearer.build()));
     document
 }
@@ -116,6 +122,49 @@ fn add_errors(operation: &mut Operation, need: Need) {
     }
 }
 
+/// No body means `{}`, which will do unless a field is required.
+fn let_body_be_left_out(operation: &mut Operation, schemas: &Schemas) {
+    let Some(body) = operation.request_body.as_mut().and_then(inline) else { return };
+    let name =
+        body.content.values_mut().filter_map(inline).find_map(|content| schema_name(content));
+    if let Some(RefOr::T(Schema::Object(fields))) = name.and_then(|name| schemas.get(name))
+        && fields.required.is_empty()
+    {
+        body.required = Some(Required::False);
+    }
+}
+
+/// Gives each map a schema of its own. A generator would call one `LeaseEnvType0`.
+fn name_maps(schemas: &mut Schemas) {
+    let mut named = Schemas::new();
+    for schema in schemas.values_mut() {
+        let RefOr::T(Schema::Object(Object { properties, .. })) = schema else { continue };
+        for (field, property) in properties {
+            let RefOr::T(Schema::Object(map)) = property else { continue };
+            let name = match &**field {
+                "env" => "Environment",
+                "attributes" => "Attributes",
+                _ if field.ends_with("labels") => "Labels",
+                _ => continue,
+            };
+            let mut map = std::mem::take(map);
+            let description = map.description.take();
+            let nullable = matches!(map.schema_type, SchemaType::Array(_));
+            *property = if nullable {
+                let either = OneOf::builder().item(Ref::from_schema_name(name));
+                let either = either.item(Object::with_type(Type::Null)).description(description);
+                Schema::OneOf(either.build()).into()
+            } else {
+                let reference = Ref::builder().ref_location_from_schema_name(name);
+                reference.description(description).build().into()
+            };
+            map.schema_type = Type::Object.into();
+            named.insert(name.into(), Schema::Object(map).into());
+        }
+    }
+    schemas.extend(named);
+}
+
 /// Examples go by the name of the schema.
 fn add_examples(operation: &mut Operation, examples: &BTreeMap<String, Value>) {
     let replies = operation
@@ -130,11 +179,15 @@ fn add_examples(operation: &mut Operation, examples: &BTreeMap<String, Value>) {
         .filter_map(inline)
         .flat_map(|body| body.content.values_mut());
     for content in replies.chain(bodies).filter_map(inline) {
-        if let (None, Some(RefOr::Ref(schema))) = (&content.example, &content.schema) {
-            content.example =
-                schema.ref_location.rsplit('/').next().and_then(|name| examples.get(name)).cloned();
+        if content.example.is_none() {
+            content.example = schema_name(content).and_then(|name| examples.get(name)).cloned();
         }
     }
+}
+
+fn schema_name(content: &Content) -> Option<&str> {
+    let RefOr::Ref(schema) = content.schema.as_ref()? else { return None };
+    schema.ref_location.rsplit('/').next()
 }
 
 fn inline<T>(item: &mut RefOr<T>) -> Option<&mut T> {

@@ -21,6 +21,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use self::devices::DeviceListCache;
+pub use self::nodes::Policy as ClosestPolicy;
 use super::{ApiError, App, spec};
 
 type Shared = axum::extract::State<Arc<App>>;

@@ -31,13 +31,13 @@ pub struct IthPath {
 #[serde(deny_unknown_fields)]
 pub struct Ordering {
     /// `distance` if absent. `ring` is CUDASTF's order: the next indices in turn, then the host.
-    #[param(inline)]
     policy: Option<Policy>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-enum Policy {
+#[schema(as = ClosestPolicy)]
+pub enum Policy {
     Distance,
     Ring,
 }
