@@ -44,7 +44,7 @@ impl Client {
         Error::Unexpected { address: self.address(), status, detail: detail.to_string() }
     }
 
-    async fn decode<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
+    pub(super) async fn decode<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
         let status = response.status().as_u16();
         let body = response.bytes().await.map_err(|error| self.unreachable(&error))?;
         serde_json::from_slice(&body).map_err(|error| {
@@ -88,8 +88,12 @@ impl Call<'_> {
         Self { timeout, ..self }
     }
 
+    pub(crate) fn retry_for(self, retry_for: Duration) -> Self {
+        Self { retry_for, ..self }
+    }
+
     pub(crate) fn once(self) -> Self {
-        Self { retry_for: Duration::ZERO, ..self }
+        self.retry_for(Duration::ZERO)
     }
 
     pub(crate) async fn send<T: DeserializeOwned>(self) -> Result<T> {

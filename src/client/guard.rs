@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::watch;
 
@@ -104,6 +105,15 @@ impl LeaseGuard {
     pub async fn release(self) -> Result<Lease> {
         let lease = self.lease();
         let outcome = self.client.release(&lease.id, lease.lease_token.as_deref()).await;
+        self.parting.call_off();
+        outcome
+    }
+
+    /// As [`Self::release`], for a program that is about to end and should not linger.
+    pub async fn release_within(self, limit: Duration) -> Result<Lease> {
+        let Lease { id, lease_token, .. } = self.lease();
+        let call = self.client.ending(&id, lease_token.as_deref());
+        let outcome = call.timeout(limit).retry_for(limit).send().await;
         self.parting.call_off();
         outcome
     }

@@ -20,7 +20,7 @@ pub struct LeaseFilter {
     pub owner: Option<String>,
     /// Those with this holder.
     pub holder: Option<String>,
-    /// Those with all of these labels.
+    /// Those with all of these labels. With several, a page may be short and yet not the last.
     pub labels: Vec<(String, String)>,
     /// Leaves out what lies before this moment.
     pub since: Option<Timestamp>,
@@ -85,7 +85,9 @@ impl Client {
 
     /// One page of leases.
     pub async fn leases(&self, filter: &LeaseFilter) -> Result<LeaseList> {
-        let mut call = self
+        // The server looks for one label.
+        let first_label = filter.labels.first().map(|(key, value)| format!("{key}={value}"));
+        let call = self
             .get(&["leases"])
             .query("state", Some(filter.state.as_str()))
             .query("owner", filter.owner.as_ref())
@@ -93,11 +95,13 @@ impl Client {
             .query("since", filter.since)
             .query("order", filter.newest_first.then_some("newest"))
             .query("limit", filter.limit)
-            .query("after", filter.after.as_ref());
-        for (key, value) in &filter.labels {
-            call = call.query("label", Some(format!("{key}={value}")));
-        }
-        call.send().await
+            .query("after", filter.after.as_ref())
+            .query("label", first_label);
+        let mut page: LeaseList = call.send().await?;
+        page.leases.retain(|lease| {
+            filter.labels.iter().all(|(key, value)| lease.labels.get(key) == Some(value))
+        });
+        Ok(page)
     }
 
     /// One lease, without its token.
@@ -123,7 +127,7 @@ impl Client {
 
     /// Gives the devices, or the place in the queue, back. A lease that has ended stays as it is.
     pub async fn release(&self, id: &str, token: Option<&str>) -> Result<Lease> {
-        self.call(Method::DELETE, &["leases", id]).header("lease-token", token).send().await
+        self.ending(id, token).send().await
     }
 
     /// Ends anyone's lease. For admins.
@@ -137,6 +141,10 @@ impl Client {
             .query("state", Some(seen.state).filter(|&state| state != LeaseState::Unrecognized))
             .query("revision", Some(seen.revision))
             .held_for(Duration::from_secs(wait_s.into()))
+    }
+
+    pub(super) fn ending(&self, id: &str, token: Option<&str>) -> Call<'_> {
+        self.call(Method::DELETE, &["leases", id]).header("lease-token", token)
     }
 
     pub(super) fn renewal(&self, id: &str, token: Option<&str>) -> Call<'_> {

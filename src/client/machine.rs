@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use jiff::Timestamp;
-use reqwest::Method;
+use reqwest::{Method, StatusCode};
 use serde::Serialize;
 
 use super::{Client, Result, limits};
@@ -164,9 +164,16 @@ impl Client {
         self.call(Method::DELETE, &["devices", &device.to_string(), "cordon"]).send().await
     }
 
-    /// Clears a device's fault after repair.
-    pub async fn clear_fault(&self, device: impl Display) -> Result<Device> {
-        self.call(Method::DELETE, &["devices", &device.to_string(), "fault"]).send().await
+    /// Clears a device's fault after repair. The whole UUID of a device that has left the machine
+    /// ends the warning about it, and gives `None`.
+    pub async fn clear_fault(&self, device: impl Display) -> Result<Option<Device>> {
+        let read = |response: reqwest::Response| async {
+            match response.status() {
+                StatusCode::NO_CONTENT => Ok(None),
+                _ => self.decode(response).await,
+            }
+        };
+        self.call(Method::DELETE, &["devices", &device.to_string(), "fault"]).repeat(read).await
     }
 
     /// Stops new grants, and has the server close every driver handle.
