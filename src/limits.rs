@@ -78,6 +78,35 @@ pub const PENDING_REQUESTS: usize = 1024;
 /// Commands in one commit: beyond this the sync is no longer what costs most.
 pub const BATCH: usize = 256;
 
+/// A wait in the queue shorter than this is not worth a word.
+pub const SILENT_WAIT: Duration = Duration::from_millis(300);
+/// How long a command that is ending waits for the server to take its lease back.
+pub const GIVING_UP: Duration = Duration::from_secs(5);
+/// A person at a prompt would sooner hear of an outage than sit through it.
+pub const COMMAND_RETRY: Duration = Duration::from_secs(1);
+/// A job outlasts a restart of the server, or its first look at the driver.
+pub const RUN_RETRY: Duration = Duration::from_secs(10);
+/// A server that is well answers `lessor doctor` from memory.
+pub const DOCTOR_ANSWER: Duration = Duration::from_secs(10);
+/// NVML starts in 15 ms, or in seconds on GPUs that sleep; past this the job gets UUIDs.
+pub const VIEW_READING: Duration = Duration::from_secs(20);
+/// After a longer wait in the queue, the GPUs may have been numbered anew.
+pub const FRESH_VIEW: Duration = Duration::from_secs(5);
+/// A killed job that takes longer than this to go is stuck in the kernel.
+pub const DYING: Duration = Duration::from_secs(30);
+/// The longest pause between looks for what is left of a killed job.
+pub const DYING_POLL: Duration = Duration::from_millis(20);
+/// The witness answers in microseconds, unless it has been stopped.
+pub const WITNESS_ANSWER: Duration = Duration::from_secs(5);
+/// The end of an id that names a lease: longer than any GPU's index.
+pub const SHORTEST_LEASE_NAME: usize = 4;
+/// Waiters on the status screen, which with eight GPUs then fits 40 rows.
+pub const QUEUE_SHOWN: usize = 10;
+/// Nobody reads faster, and each redraw costs the server three requests.
+pub const SHORTEST_REDRAW: Duration = Duration::from_millis(100);
+/// With less room, the state file could fail to grow within the hour on a busy machine.
+pub const STATE_ROOM_MIB: u64 = 16;
+
 /// How often every device is sampled.
 pub const TICK: Duration = Duration::from_secs(1);
 /// Temperature, power and utilization cost ten times the rest, and say little of an unused GPU.

@@ -1,10 +1,36 @@
 //! The command line: a file per command.
 
+mod attributes;
+mod check;
+mod closest;
 mod completions;
+mod connection;
+mod cordon;
+mod devices;
+mod doctor;
 mod driver;
+mod environment;
+mod explain;
+mod failure;
+mod held;
+mod lease;
+mod leases;
+mod maintenance;
+mod mode;
+mod output;
+mod progress;
+mod release;
+mod renew;
+mod request;
+mod run;
 mod serve;
+mod signals;
 mod snapshot;
+mod status;
 mod token;
+mod topology;
+mod units;
+mod waiting;
 
 use std::process::{ExitCode, Termination};
 
@@ -33,12 +59,33 @@ macro_rules! commands {
 }
 
 commands! {
+    Run(run::Run),
+    Status(status::Status),
+    Lease(lease::Take),
+    Leases(leases::Leases),
+    Renew(renew::Renew),
+    Release(release::Release),
+    Explain(explain::Explain),
+    Devices(devices::Devices),
+    Attributes(attributes::Attributes),
+    Topology(topology::Topology),
+    Closest(closest::Closest),
     Serve(serve::Serve),
     Token(token::Token),
+    Doctor(doctor::Doctor),
+    Check(check::Check),
+    Revoke(release::Revoke),
+    Mode(mode::Mode),
+    Cordon(cordon::Cordon),
+    Uncordon(cordon::Uncordon),
+    ClearFault(cordon::ClearFault),
+    Maintenance(maintenance::Maintenance),
     Snapshot(snapshot::Snapshot),
     Completions(completions::Completions),
     #[command(hide = true)]
     Driver(driver::Driver),
+    #[command(hide = true)]
+    Witness(run::Testify),
 }
 
 /// Leases a machine's best-connected free and healthy GPUs.
@@ -51,8 +98,28 @@ struct Cli {
 
 /// The `lessor` binary. It starts no thread before the command does, since some commands fork.
 pub fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|error| {
-        eprintln!("lessor: {error:#}");
-        ExitCode::FAILURE
-    })
+    match Cli::try_parse().map(|cli| cli.command.run()) {
+        Ok(Ok(code)) => code,
+        Ok(Err(error)) if failure::is_broken_pipe(&error) => signals::die_by(libc::SIGPIPE),
+        Ok(Err(error)) => {
+            failure::report(&error);
+            ExitCode::FAILURE
+        }
+        // The usual 2 would pass for the job's own exit code.
+        Err(misuse)
+            if misuse.use_stderr() && std::env::args_os().nth(1).is_some_and(|it| it == "run") =>
+        {
+            let _ = misuse.print();
+            run::FAILED.into()
+        }
+        Err(misuse) => misuse.exit(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_options_of_every_command_fit_together() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
 }

@@ -112,7 +112,7 @@ pub fn host_name() -> anyhow::Result<String> {
 }
 
 /// Needs no root, and never lets a simulation touch a real machine's leases.
-fn default_state_dir(simulated: bool) -> anyhow::Result<PathBuf> {
+pub fn default_state_dir(simulated: bool) -> anyhow::Result<PathBuf> {
     let xdg = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let base = xdg.or_else(|| Some(env::home_dir()?.join(".local/state"))).unwrap_or_default();
     ensure!(

@@ -1,0 +1,44 @@
+//! `lessor renew`.
+
+use clap::Args;
+
+use super::connection::Remote;
+use super::output::{describe, printable};
+use super::{held, units};
+use crate::limits;
+use crate::wire::{Lease, RenewRequest};
+
+/// Start a lease's time afresh, or make it longer
+#[derive(Args)]
+pub struct Renew {
+    /// The lease, whose token is in LESSOR_LEASE_TOKEN unless you own it [env: LESSOR_LEASE_ID]
+    id: Option<String>,
+    /// Its TTL from now on
+    #[arg(long, value_name = "TIME", value_parser = units::seconds)]
+    ttl: Option<u32>,
+    /// A longer limit, counted from its grant, such as 12h
+    #[arg(long = "for", alias = "max-duration", value_name = "TIME", value_parser = units::seconds)]
+    max_duration: Option<u32>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Renew {
+    pub fn run(self) -> anyhow::Result<()> {
+        self.remote.run(async |client, output| {
+            let id = held::named_or_surrounding(client, self.id.as_deref()).await?;
+            let terms = self.terms(&client.lease(&id).await?);
+            let lease =
+                held::with_token(&id, async |token| client.renew(&id, token, &terms).await).await?;
+            output.show(&lease, |lease| printable(describe::tenure(lease)))
+        })
+    }
+
+    /// A lease that needed no renewal to reach its limit needs none to reach the new one.
+    fn terms(&self, lease: &Lease) -> RenewRequest {
+        let is_unattended = lease.request.max_duration_s.is_some_and(|limit| lease.ttl_s >= limit);
+        let whole_time =
+            self.max_duration.filter(|_| is_unattended).map(|it| it.min(limits::TTL_S));
+        RenewRequest { ttl_s: self.ttl.or(whole_time), max_duration_s: self.max_duration }
+    }
+}
