@@ -1,6 +1,7 @@
 //! The product as its users meet it. One binary, since each costs a link.
 
 mod access;
+mod cli;
 mod client;
 mod deployment;
 mod hardware;
