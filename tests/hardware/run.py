@@ -10,12 +10,13 @@ import traceback
 from pathlib import Path
 
 import checks
+import commands
 import nvidia
 from checks import EMPTY_MIB, Checks
 from rig import Figures, Server, until
 
 # Each takes a `Checks`, and starts and ends with its GPU free. The last one stops the server.
-ALL = [*checks.ALL, Checks.sigterm_ends_everything]
+ALL = [*checks.ALL, *commands.ALL, Checks.sigterm_ends_everything]
 # The exit status of a skipped test, as in Automake.
 SKIPPED = 77
 
