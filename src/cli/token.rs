@@ -81,7 +81,8 @@ fn create(file: &TokenFile, name: String, role: Role) -> anyhow::Result<()> {
     writeln!(std::io::stdout(), "{token}")?;
     if tokens.len() == 1 {
         eprintln!(
-            "lessor: with a token made, callers without one cannot lease unless the server has --anonymous admin"
+            "lessor: with a token made, callers without one cannot lease unless the server has \
+             --anonymous admin"
         );
     }
     Ok(())

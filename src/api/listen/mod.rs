@@ -106,6 +106,7 @@ impl Session {
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(limits::REQUEST_TIME)
+            .max_header_size(limits::HEAD_BYTES)
             .max_buf_size(limits::HEAD_BYTES)
             .serve_connection(TokioIo::new(stream), service);
         watcher.watch(connection).await.ok();

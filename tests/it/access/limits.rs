@@ -72,7 +72,6 @@ fn a_flood_costs_no_holder_a_renewal_and_no_waiter_a_place() {
     for beginning in beginnings.repeat(2) {
         slow.extend((0..CONNECTIONS).map(|_| begin(&server, beginning)));
         server.renew(&lease, json!({})).expect(200);
-        // Those that came first were closed to make room, well before their time was up.
         let open = std::fs::read_dir(format!("/proc/{}/fd", server.pid())).unwrap().count();
         assert!(open < 2 * CONNECTIONS, "{open} files are open");
     }
@@ -99,6 +98,15 @@ fn a_large_body_is_refused_before_it_is_all_sent() {
     for beginning in [announced, chunked + &" ".repeat(0x10001)] {
         let (status, problem) = raw::receive(begin(&server, &beginning));
         assert_eq!((status, text(&problem["code"])), (413, "too_large"));
+    }
+}
+
+#[test]
+fn a_large_head_is_refused() {
+    let server = Server::demo();
+    for (bytes, status) in [(63 * 1024, 200), (64 * 1024, 431)] {
+        let head = format!("GET /healthz\nCookie: {}", "a".repeat(bytes));
+        assert_eq!(raw::call(raw::connect(&server), &head, "").0, status);
     }
 }
 
