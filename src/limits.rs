@@ -107,6 +107,21 @@ pub const SHORTEST_REDRAW: Duration = Duration::from_millis(100);
 /// With less room, the state file could fail to grow within the hour on a busy machine.
 pub const STATE_ROOM_MIB: u64 = 16;
 
+/// Events that a stream reads at once, and again that wait for its reader.
+pub const EVENT_PAGE: usize = 256;
+/// A stream that has caught up rests this long, so that it reads many commits at once.
+pub const EVENT_PAUSE: Duration = Duration::from_millis(20);
+/// Proxies cut a stream that is silent for a minute, or half of one.
+pub const EVENT_SILENCE: Duration = Duration::from_secs(15);
+/// A reader that takes nothing for this long is dropped. It loses nothing, since it can resume.
+pub const SLOW_READER: Duration = Duration::from_secs(10);
+/// Owners with a series of their own in the metrics; later ones share one.
+pub const METERED_OWNERS: usize = 256;
+/// Readings kept of each device, about as many as a small chart has room for.
+pub const READINGS: usize = 100;
+/// The time between them, for five minutes in all.
+pub const READING_STEP_S: i64 = 3;
+
 /// How often every device is sampled.
 pub const TICK: Duration = Duration::from_secs(1);
 /// Temperature, power and utilization cost ten times the rest, and say little of an unused GPU.

@@ -3,10 +3,12 @@
 
 pub mod access;
 mod app;
+mod dashboard;
 mod error;
 mod extract;
 mod lease_token;
 pub mod listen;
+mod metrics;
 mod render;
 mod routes;
 mod spec;
@@ -57,6 +59,7 @@ pub fn router(app: Arc<App>, gate: Gate) -> Router {
     // It lasts as long as the server, and counting references would cost every request.
     let gate: &Gate = Box::leak(Box::new(gate));
     router
+        .merge(dashboard::routes())
         .merge(docs.config(offline))
         // Every route goes above this line. A mistaken path or method is told so, whoever calls.
         .route_layer(layer_fn(|route| trace::around(gate.before(route))))

@@ -25,7 +25,7 @@ use crate::wire;
         license(name = "Apache-2.0", identifier = "Apache-2.0"),
     ),
     security(("token" = []), ()),
-    components(schemas(ClosestPolicy, wire::Problem)),
+    components(schemas(ClosestPolicy, wire::Event, wire::Problem)),
     tags(
         (name = "leases", description = "Getting, keeping and giving back devices"),
         (name = "devices", description = "The machine and what is on it"),

@@ -1,4 +1,4 @@
-//! What is round every request: an id, in its reply and its lines of the log, and a net for panics.
+//! What is round every request: an id for its reply and the log, a count, and a net for panics.
 
 use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
@@ -11,6 +11,7 @@ use futures_util::FutureExt;
 use tracing::Instrument;
 use uuid::Uuid;
 
+use super::metrics::Call;
 use super::{ApiError, Endpoint};
 use crate::limits;
 
@@ -32,11 +33,13 @@ fn answer<E: Endpoint>(
     let id = sent.cloned().unwrap_or_else(fresh_id);
     let span = tracing::debug_span!("request", id = id.to_str().ok(), method = %request.method(), path = request.uri().path());
     let began = (!span.is_disabled()).then(Instant::now);
+    let call = Call::of(&request);
     let routed = AssertUnwindSafe(inner.call(request)).catch_unwind();
     let answered = routed.map(move |outcome| {
         let Ok(mut response) = outcome.unwrap_or_else(|_| Ok(panicked()));
         let took = began.map(|began| tracing::field::debug(began.elapsed()));
         tracing::debug!(status = response.status().as_u16(), took, "answered");
+        call.count(response.status());
         response.headers_mut().insert(REQUEST_ID, id);
         Ok(response)
     });

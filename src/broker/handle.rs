@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, oneshot, watch};
 
+use super::meters::Meters;
 use super::thread::Message;
 use super::watch::{Subscription, Watchers};
 use super::{Admin, Command, Notice, Reply, View};
@@ -20,6 +21,7 @@ pub struct Handle {
     view: watch::Receiver<Arc<View>>,
     watchers: Arc<Watchers>,
     admission: Arc<Semaphore>,
+    meters: Arc<Meters>,
 }
 
 /// A lease whose token its caller does not have yet. Dropping it hangs up.
@@ -62,17 +64,23 @@ impl Handle {
         inbox: Sender<Message>,
         view: watch::Receiver<Arc<View>>,
         watchers: Arc<Watchers>,
+        meters: Arc<Meters>,
     ) -> Self {
         Self {
             inbox,
             view,
             watchers,
+            meters,
             admission: Arc::new(Semaphore::new(limits::PENDING_REQUESTS)),
         }
     }
 
     pub fn view(&self) -> Arc<View> {
         self.view.borrow().clone()
+    }
+
+    pub fn meters(&self) -> &Meters {
+        &self.meters
     }
 
     /// Closes only if the broker has stopped.
@@ -93,7 +101,11 @@ impl Handle {
 
     /// Asks for a lease, and holds on for a grant until `wait` has passed.
     pub async fn request(&self, request: Request, wait: Duration) -> Result<Undelivered, Refusal> {
+        let (new_id, began) = (request.id, Instant::now());
         let mut pending = self.submit(request).await?;
+        if pending.lease.id == new_id && pending.lease.state == LeaseState::Active {
+            self.meters.grant_duration.observe(began.elapsed().as_secs_f64());
+        }
         if pending.lease.state != LeaseState::Queued || wait.is_zero() {
             return Ok(pending);
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::readings::Readings;
 use super::{Broker, DriverOrder, DriverState};
 use crate::driver::Report;
 use crate::health::{DeviceHealth, Sample, XidClass};
@@ -61,6 +62,7 @@ impl Broker {
     }
 
     fn forget_samples(&mut self) {
+        self.draft.readings = Readings::default();
         let (devices, faults) = (&self.draft.discovered.devices, &self.draft.settings.faults);
         let fresh =
             |uuid: &String| (uuid.clone(), DeviceHealth::with_fault(faults.get(uuid).cloned()));
@@ -81,6 +83,7 @@ impl Broker {
                 sampled.set(slot, true);
                 working.set(slot, config.health.working(&sample));
             }
+            self.draft.readings.note(&sample);
             self.change_health(&uuid, |health| health.observe(sample));
         }
         self.draft.ledger.observe_work(sampled, working);

@@ -59,18 +59,11 @@ impl Broker {
 
     fn push_event(&mut self, kind: EventKind) -> &mut Event {
         self.draft.last_event_id += 1;
-        self.journal.events.push_mut(Event {
-            id: self.draft.last_event_id,
-            at: self.journal.now.wall,
+        self.journal.events.push_mut(Event::new(
+            self.draft.last_event_id,
+            self.journal.now.wall,
             kind,
-            lease_id: None,
-            state: None,
-            owner: None,
-            holder: None,
-            devices: Vec::new(),
-            by: None,
-            detail: None,
-        })
+        ))
     }
 }
 

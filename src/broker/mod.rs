@@ -9,6 +9,8 @@ mod handle;
 mod hardware;
 mod journal;
 mod leasing;
+mod meters;
+mod readings;
 mod thread;
 mod view;
 mod watch;

@@ -6,6 +6,7 @@ use std::thread::JoinHandle;
 
 use tokio::sync::watch;
 
+use super::meters::Metering;
 use super::watch::Watchers;
 use super::{Broker, Command, DriverOrder, DriverState, Handle, Reply, View, journal};
 use crate::driver::{Report, Supervisor};
@@ -37,6 +38,7 @@ struct Runner {
     inbox: Sender<Message>,
     views: watch::Sender<Arc<View>>,
     watchers: Arc<Watchers>,
+    metering: Metering,
 }
 
 enum Driver {
@@ -56,8 +58,16 @@ impl Running {
                 Driver::Real(Supervisor::start(move |report| forward(&inbox, report)))
             }
         };
-        let mut runner =
-            Runner { broker, driver, inbox: inbox.clone(), views, watchers: watchers.clone() };
+        let metering = Metering::new(broker.view(), clock::uptime());
+        let meters = metering.meters.clone();
+        let mut runner = Runner {
+            broker,
+            driver,
+            inbox: inbox.clone(),
+            views,
+            watchers: watchers.clone(),
+            metering,
+        };
         let in_maintenance = runner.broker.view().settings.maintenance.is_some();
         // A simulated machine is shown even then, and has no handles to keep closed.
         if !in_maintenance || matches!(runner.driver, Driver::Simulated(_)) {
@@ -71,7 +81,7 @@ impl Running {
         let thread = std::thread::Builder::new()
             .name("broker".into())
             .spawn(move || runner.run(&messages))?;
-        Ok(Self { handle: Handle::new(inbox.clone(), view, watchers), inbox, thread })
+        Ok(Self { handle: Handle::new(inbox.clone(), view, watchers, meters), inbox, thread })
     }
 
     /// Carries out what has been sent so far, then closes the driver and the store.
@@ -114,7 +124,10 @@ impl Runner {
                 Message::Stop => go_on = false,
             }
         }
-        let step = self.broker.step(clock::now(), commands);
+        let now = clock::now();
+        let step = self.broker.step(now, commands);
+        let took = clock::uptime().since(now.uptime);
+        self.metering.record(&step, self.broker.view(), now.uptime, took);
         step.orders.into_iter().for_each(|order| self.order(order));
         let view = self.broker.view();
         let before = self.views.send_replace(view.clone());

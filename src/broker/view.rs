@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use imbl::OrdMap;
 
 use super::Config;
+use super::readings::Readings;
 use crate::health::DeviceHealth;
 use crate::ledger::{Condition, Lease, Ledger, Place, Places, Trouble};
 use crate::machine::{DeviceSet, Machine, ResolveError};
@@ -22,6 +23,7 @@ pub struct View {
     pub discovered: Arc<Machine>,
     /// By UUID.
     pub health: OrdMap<String, DeviceHealth>,
+    pub readings: Readings,
     pub driver: DriverState,
     pub store_failure: Option<Arc<str>>,
     pub last_event_id: u64,
@@ -65,6 +67,7 @@ impl View {
             settings: Arc::new(settings),
             discovered: Arc::new(machine.unwrap_or_default()),
             health: OrdMap::new(),
+            readings: Readings::default(),
             driver: DriverState::Starting { after_maintenance: false },
             store_failure: None,
             last_event_id,

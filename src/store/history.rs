@@ -42,6 +42,12 @@ impl History {
         Ok(Self(Connection::open_with_flags(Store::path(folder), flags)?))
     }
 
+    /// No commit falls between the queries that `read` makes.
+    pub fn at_one_moment<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _snapshot = self.0.unchecked_transaction()?;
+        read()
+    }
+
     pub fn ended_lease(&self, id: LeaseId) -> Result<Option<Lease>> {
         ended_lease(&self.0, id)
     }

@@ -56,3 +56,15 @@ pub struct LinkCheck {
     /// When the copy ran.
     pub checked_at: jiff::Timestamp,
 }
+
+/// A device's memory and use at one moment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[non_exhaustive]
+pub struct Reading {
+    /// When it was asked.
+    pub sampled_at: jiff::Timestamp,
+    /// Without the driver's own reserve.
+    pub memory_used_mib: Option<u64>,
+    /// The share of recent time in which a kernel ran.
+    pub utilization_percent: Option<u32>,
+}

@@ -67,3 +67,22 @@ pub struct Event {
     /// More, for a person.
     pub detail: Option<String>,
 }
+
+#[cfg(feature = "server")]
+impl Event {
+    /// About nothing in particular yet.
+    pub(crate) fn new(id: u64, at: Timestamp, kind: EventKind) -> Self {
+        Self {
+            id,
+            at,
+            kind,
+            lease_id: None,
+            state: None,
+            owner: None,
+            holder: None,
+            devices: Vec::new(),
+            by: None,
+            detail: None,
+        }
+    }
+}

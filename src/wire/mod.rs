@@ -3,6 +3,7 @@
 //! Later releases add fields and values, so every type here is `#[non_exhaustive]`: start a request
 //! from its `Default` and set what you need.
 
+mod caller;
 mod device;
 mod lease;
 mod machine;
@@ -13,6 +14,7 @@ mod request;
 mod targets;
 mod usage;
 
+pub use self::caller::*;
 pub use self::device::*;
 pub use self::lease::*;
 pub use self::machine::*;
@@ -22,5 +24,5 @@ pub use self::request::*;
 pub use self::usage::*;
 pub use crate::vocabulary::{
     CheckStatus, Connectivity, DeviceState, Event, EventKind, HealthStatus, IdForm, LeaseState,
-    LinkCheck, Mode, Placement, Rejection, RejectionCode, WaitCode, Warning, WarningCode,
+    LinkCheck, Mode, Placement, Reading, Rejection, RejectionCode, WaitCode, Warning, WarningCode,
 };

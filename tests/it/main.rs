@@ -14,3 +14,4 @@ mod serving;
 #[allow(dead_code, unused_imports)]
 mod support;
 mod topology;
+mod watching;

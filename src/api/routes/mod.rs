@@ -2,8 +2,10 @@
 
 mod admin;
 mod attributes;
+mod caller;
 mod check;
 mod devices;
+mod events;
 mod lease;
 mod lease_list;
 mod lease_request;
@@ -12,6 +14,8 @@ mod nodes;
 mod peers;
 mod pools;
 mod probes;
+mod readings;
+mod usage;
 
 use std::sync::Arc;
 
@@ -60,6 +64,11 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(admin::cordon_device, admin::uncordon_device))
         .routes(routes!(admin::clear_fault))
         .routes(routes!(machine::begin_maintenance, machine::end_maintenance))
+        .routes(routes!(caller::get_caller))
         .routes(routes!(probes::get_liveness))
         .routes(routes!(probes::get_readiness))
+        .routes(routes!(probes::get_metrics))
+        .routes(routes!(events::follow_events))
+        .routes(routes!(usage::get_usage))
+        .routes(routes!(readings::list_readings))
 }

@@ -1,10 +1,13 @@
-//! For supervisors and load balancers.
+//! For supervisors, load balancers and Prometheus.
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::Response;
+use prometheus_client::encoding::prometheus_text;
 
 use super::{Answer, Shared};
-use crate::api::ApiError;
+use crate::api::{ApiError, metrics};
 use crate::wire::ProbeStatus;
 
 /// Is the server alive?
@@ -22,4 +25,19 @@ pub async fn get_readiness(State(app): Shared) -> Answer<ProbeStatus> {
         Some(cause) => Err(ApiError::unavailable(&*cause)),
         None => Ok(get_liveness().await),
     }
+}
+
+/// Scrape the metrics
+///
+/// They are there even while driver or store are not.
+#[utoipa::path(
+    get, path = "/metrics", tag = "monitoring",
+    responses((
+        status = 200, description = "Prometheus's text format", body = String, content_type = "text/plain",
+        example = "# TYPE lessor_leases gauge\nlessor_leases{state=\"active\"} 3.0\n",
+    )),
+)]
+pub async fn get_metrics(State(app): Shared) -> Response {
+    app.in_turn(|| ([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], metrics::exposition(&app)))
+        .await
 }
