@@ -10,6 +10,7 @@ mod devices;
 mod doctor;
 mod driver;
 mod environment;
+mod events;
 mod explain;
 mod failure;
 mod held;
@@ -30,6 +31,7 @@ mod status;
 mod token;
 mod topology;
 mod units;
+mod usage;
 mod waiting;
 
 use std::process::{ExitCode, Termination};
@@ -70,6 +72,8 @@ commands! {
     Attributes(attributes::Attributes),
     Topology(topology::Topology),
     Closest(closest::Closest),
+    Events(events::Events),
+    Usage(usage::Usage),
     Serve(serve::Serve),
     Token(token::Token),
     Doctor(doctor::Doctor),

@@ -41,7 +41,7 @@ export const clearFault = ({ index, uuid }) =>
 export const revoke = (lease) =>
   ask({
     title: "Revoke this lease?",
-    text: `The lease of ${who(lease)} ends now, on all of its GPUs. A job under lessor run is stopped.`,
+    text: `The lease of ${who(lease)} ends now, all of it. A job under lessor run is stopped.`,
     verb: "Revoke",
     grave: true,
     act: () => order("DELETE", `leases/${lease.id}?force=true`),

@@ -7,6 +7,7 @@ import { Refusal, call, get, now } from "./api.js";
 import { lock, state, update } from "./state.js";
 import { DAY, MINUTE, SECOND } from "./words.js";
 
+const RETRY = 5 * SECOND;
 const ACTIVE_LEASES = 200;
 const QUEUED_LEASES = 50;
 const ENDED_LEASES = 300;
@@ -33,10 +34,10 @@ export function feed(pauseMs, read) {
     const turn = ++latest;
     if (document.hidden || isLocked()) return;
     // What was read before stays on the page, and `present` tells of a server that is lost.
-    const news = await read().catch(() => ({}));
+    const news = await read().catch(() => null);
     if (turn !== latest || isLocked()) return;
-    update(news);
-    timer = setTimeout(poll, pauseMs);
+    if (news) update(news);
+    timer = setTimeout(poll, news ? pauseMs : Math.min(pauseMs, RETRY));
   }
   feeds.push(poll);
   return poll;
@@ -89,7 +90,8 @@ function withDeparted(active) {
   const known = new Set([...active, ...state.ended].map((lease) => lease.id));
   const ended_at = new Date(now()).toISOString();
   const departed = state.active.filter((lease) => !known.has(lease.id));
-  return [...departed.map((lease) => ({ ...lease, state: "ended", ended_at })), ...state.ended];
+  const ended = departed.map((lease) => ({ ...lease, state: "ended", ended_at }));
+  return [...ended, ...state.ended].slice(0, 2 * ENDED_LEASES);
 }
 
 /** @param {Device[]} devices */

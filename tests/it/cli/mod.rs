@@ -13,3 +13,4 @@ mod run;
 mod screens;
 mod signals;
 mod terminal;
+mod watching;

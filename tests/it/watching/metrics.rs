@@ -1,5 +1,6 @@
 //! `/metrics` and `/readings`.
 
+use ring::digest::{SHA256, digest};
 use serde_json::json;
 
 use super::server_on;
@@ -81,6 +82,26 @@ fn callers_cannot_invent_labels() {
             (r#"http_requests_total{method="other",route="/mode",status="405"}"#, 3.0),
         ],
     );
+}
+
+#[test]
+fn owners_beyond_the_limit_share_one_series() {
+    let server = Server::demo();
+    let names = Vec::from_iter((0..260).map(|number| format!("owner-{number}")));
+    let record = |name: &String| {
+        let sha256 = hex::encode(digest(&SHA256, name.as_bytes()));
+        json!({"name": name, "role": "user", "created_at": "2026-01-01T00:00:00Z", "sha256": sha256})
+    };
+    let tokens = json!({"tokens": Vec::from_iter(names.iter().map(record))});
+    std::fs::write(server.launch.path("state/tokens.json"), tokens.to_string()).unwrap();
+    for name in &names {
+        let owner = server.with("Authorization", &format!("Bearer {name}"));
+        until("the token is in force", || owner.get("/caller").status == 200);
+        owner.release(&owner.lease(json!({})));
+    }
+    assert_eq!(server.get("/metrics").text.matches("lessor_gpu_seconds_total{").count(), 257);
+    assert!(metric(&server, r#"gpu_seconds_total{owner="(others)"}"#).is_some());
+    assert_eq!(server.read("/usage")["owners"].as_array().unwrap().len(), 260);
 }
 
 #[test]
