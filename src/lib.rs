@@ -21,6 +21,8 @@ mod cli;
 #[cfg(feature = "server")]
 mod clock;
 #[cfg(feature = "server")]
+mod cluster;
+#[cfg(feature = "server")]
 mod driver;
 #[cfg(feature = "server")]
 mod health;

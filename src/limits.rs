@@ -1,6 +1,6 @@
 //! Every bound, with its reason.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::time::Duration;
 
 /// A set of devices is one `u128`.
@@ -223,3 +223,50 @@ pub const TOKEN_FILE_AGE: Duration = Duration::from_millis(100);
 pub const CONFIG_BYTES: u64 = 1024 * 1024;
 /// A walk of the queue looks at up to this many of one owner's waiters. For more, set no quota.
 pub const DEVICE_QUOTA: usize = 1024;
+
+/// With names of `MEMBER_BYTES`, the list of a lease's members still fits in one body.
+pub const MACHINES_PER_LEASE: u32 = 256;
+/// A machine's name and URL together.
+pub const MEMBER_BYTES: usize = 200;
+/// Too long to guess, and short enough for a header.
+pub const CLUSTER_SECRET_BYTES: RangeInclusive<usize> = 16..=1024;
+/// Reading one waiter's place reads all of them from etcd.
+pub const CLUSTER_QUEUE: usize = 1000;
+/// Ended cluster leases in etcd: some tens of megabytes at most.
+pub const CLUSTER_HISTORY: usize = 10_000;
+/// The members keep their own parts for longer.
+pub const CLUSTER_RETENTION: Duration = Duration::from_secs(86_400);
+/// etcd takes 128 operations in a transaction, and a lease has up to two keys.
+pub const ETCD_PRUNE_BATCH: usize = 64;
+/// Below the ephemeral ports, and clear of torchrun's own 29400 and 29500.
+pub const MASTER_PORTS: Range<u16> = 20_000..29_000;
+/// A dead address must leave time to try the next.
+pub const CLUSTER_CONNECT: Duration = Duration::from_secs(2);
+/// A machine that takes longer counts as unreachable.
+pub const PEER_CALL: Duration = Duration::from_secs(3);
+/// Room for etcd to elect a leader of its own.
+pub const ETCD_CALL: Duration = Duration::from_secs(3);
+/// Before etcd is tried again.
+pub const ETCD_PAUSE: Duration = Duration::from_millis(250);
+/// Between attempts to join, or to be elected.
+pub const REJOIN_PAUSE: Duration = Duration::from_secs(1);
+/// How long a silent machine stays a member, and a dead coordinator in office.
+pub const MEMBERSHIP: Duration = Duration::from_secs(10);
+/// Leaves time for a renewal to fail at one etcd address and succeed at the next.
+pub const MEMBERSHIP_RENEWAL: Duration = Duration::from_secs(2);
+/// Outlasts a slow hold, the write to etcd and a slow confirmation.
+pub const HOLD: Duration = Duration::from_secs(10);
+/// A request waits this long for a coordinator: a change of office, and some more.
+pub const JUDGEMENT: Duration = Duration::from_secs(20);
+/// The queue is looked at this often with no news, and its waiters get this long in one pass.
+pub const QUEUE_PASS: Duration = Duration::from_secs(1);
+/// Local requests can beat a grant to the devices that were offered.
+pub const GRANT_TRIES: usize = 4;
+/// Between looks for cluster leases that have lost a member.
+pub const SWEEP: Duration = Duration::from_secs(1);
+/// Between looks at the members of a cluster lease that is being polled.
+pub const CLUSTER_POLL: Duration = Duration::from_secs(1);
+/// Lets a hold and its confirmation go into one summary.
+pub const SUMMARY_DELAY: Duration = Duration::from_millis(100);
+/// With the delay, a machine writes at most two summaries a second.
+pub const SUMMARY_GAP: Duration = Duration::from_millis(400);

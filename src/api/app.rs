@@ -11,6 +11,7 @@ use super::ApiError;
 use super::lease_token::LeaseTokens;
 use super::routes::DeviceListCache;
 use crate::broker::{Handle, View};
+use crate::cluster::Cluster;
 use crate::ledger::{Lease, LeaseId, Refusal};
 use crate::limits;
 use crate::store::{History, Identity, StoreError};
@@ -19,6 +20,7 @@ pub struct App {
     pub(super) name: String,
     pub(super) simulated: bool,
     pub(super) broker: Handle,
+    pub(super) cluster: Option<Arc<Cluster>>,
     pub(super) lease_tokens: LeaseTokens,
     pub(super) device_list: DeviceListCache,
     state_dir: PathBuf,
@@ -29,12 +31,18 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(identity: Identity, broker: Handle, state_dir: PathBuf) -> Self {
+    pub fn new(
+        identity: Identity,
+        broker: Handle,
+        cluster: Option<Arc<Cluster>>,
+        state_dir: PathBuf,
+    ) -> Self {
         Self {
             lease_tokens: LeaseTokens::new(&identity.secret),
             name: identity.name,
             simulated: identity.simulated,
             broker,
+            cluster,
             device_list: DeviceListCache::default(),
             state_dir,
             idle_readers: Mutex::default(),
@@ -85,11 +93,17 @@ impl App {
 
     /// Live or ended.
     pub(super) async fn find_lease(self: &Arc<Self>, id: LeaseId) -> Result<Arc<Lease>, ApiError> {
+        Ok(self.lease_if_any(id).await?.ok_or(Refusal::NoSuchLease(id))?)
+    }
+
+    pub(super) async fn lease_if_any(
+        self: &Arc<Self>,
+        id: LeaseId,
+    ) -> Result<Option<Arc<Lease>>, ApiError> {
         if let Some(live) = self.broker.view().ledger.lease(id) {
-            return Ok(live.clone());
+            return Ok(Some(live.clone()));
         }
-        let ended = self.history(move |history| history.ended_lease(id)).await?;
-        Ok(Arc::new(ended.ok_or(Refusal::NoSuchLease(id))?))
+        Ok(self.history(move |history| history.ended_lease(id)).await?.map(Arc::new))
     }
 
     pub(super) async fn history<T: Send + 'static>(

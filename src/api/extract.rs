@@ -44,7 +44,7 @@ async fn receive(body: axum::body::Body) -> Result<Bytes, ApiError> {
     }
 }
 
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ApiError> {
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ApiError> {
     let text = if text.is_empty() { "{}" } else { text };
     // serde would read a struct from an array, field by field.
     if !text.starts_with('{') {

@@ -30,6 +30,7 @@ use crate::wire;
         (name = "leases", description = "Getting, keeping and giving back devices"),
         (name = "devices", description = "The machine and what is on it"),
         (name = "topology", description = "Links between devices"),
+        (name = "cluster", description = "Many machines, and leases over several of them"),
         (name = "admin", description = "Taking devices in and out of service"),
         (name = "monitoring", description = "Probes, events, metrics and usage"),
     ),
@@ -94,6 +95,7 @@ fn add_role(operation: &mut Operation, need: Need) {
         Need::Nothing => return operation.security = Some(Vec::new()),
         Need::Role(role) => (role, ""),
         Need::UserOrLeaseToken => (Role::User, ", or the lease's own token"),
+        Need::AdminOrClusterSecret => (Role::Admin, ", or the cluster's secret"),
     };
     operation.extensions.get_or_insert_default().insert("x-role".into(), role.to_string().into());
     let needs = format!("Needs the role `{role}`{alternative}.");

@@ -13,7 +13,7 @@ use crate::ledger::{IdempotencyKey, Renewal, Terms};
 use crate::limits;
 use crate::machine::Slot;
 use crate::placement::Demand;
-use crate::wire::{DeviceName, LeaseRequest, RenewRequest};
+use crate::wire::{DeviceName, LeaseRequest, LeaseState, RenewRequest};
 
 pub fn terms(request: LeaseRequest, view: &View) -> Result<Terms, ApiError> {
     check_durations(request.ttl_s, request.max_duration_s)?;
@@ -35,6 +35,7 @@ pub fn terms(request: LeaseRequest, view: &View) -> Result<Terms, ApiError> {
         ids: request.ids.unwrap_or_default(),
         holder: request.holder,
         labels: request.labels.unwrap_or_default(),
+        part: None,
     })
 }
 
@@ -45,9 +46,12 @@ pub fn renewal(request: &RenewRequest) -> Result<Renewal, ApiError> {
 
 /// A retry may wait for less than the first try did, so `wait_s` is no part of the fingerprint.
 pub fn idempotency_key(text: &str, request: &LeaseRequest) -> Result<IdempotencyKey, ApiError> {
+    key_for(text, &LeaseRequest { wait_s: None, ..request.clone() })
+}
+
+pub fn key_for(text: &str, request: &impl serde::Serialize) -> Result<IdempotencyKey, ApiError> {
     check_text("Idempotency-Key", Some(text), 1..=limits::TEXT_BYTES)?;
-    let body = serde_json::to_vec(&LeaseRequest { wait_s: None, ..request.clone() })
-        .expect("it came from JSON");
+    let body = serde_json::to_vec(request).expect("it came from JSON");
     let hash = digest::digest(&digest::SHA256, &body);
     let fingerprint =
         u64::from_be_bytes(*hash.as_ref().first_chunk().expect("SHA-256 has 32 bytes"));
@@ -122,7 +126,7 @@ fn check_durations(ttl_s: Option<u32>, max_duration_s: Option<u32>) -> Result<()
     check_range("max_duration_s", max_duration_s, 1..=limits::DURATION_S)
 }
 
-fn check_labels(labels: &BTreeMap<String, String>) -> Result<(), ApiError> {
+pub fn check_labels(labels: &BTreeMap<String, String>) -> Result<(), ApiError> {
     check_range("the number of `labels`", Some(labels.len()), 0..=limits::LABELS)?;
     for (key, value) in labels {
         check_range(
@@ -136,6 +140,14 @@ fn check_labels(labels: &BTreeMap<String, String>) -> Result<(), ApiError> {
                 "The key {key:?} in `labels` has a `=`, which `?label=` could not find. Rename it."
             )));
         }
+    }
+    Ok(())
+}
+
+pub fn check_state(state: Option<LeaseState>) -> Result<(), ApiError> {
+    if state == Some(LeaseState::Unrecognized) {
+        let states: Vec<_> = LeaseState::KNOWN.iter().map(|state| state.as_str()).collect();
+        return Err(ApiError::invalid(format!("`state` must be one of {}.", states.join(", "))));
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::PartCommand;
 use crate::driver::Report;
 use crate::ledger::{Lease, LeaseId, Refusal, Renewal, Request};
 use crate::store::StoredCheck;
@@ -21,6 +22,7 @@ pub enum Command {
         id: LeaseId,
         attempt: u32,
     },
+    Part(PartCommand),
     Admin {
         order: Admin,
         by: Arc<str>,

@@ -9,9 +9,10 @@ use tokio::sync::{Semaphore, oneshot, watch};
 use super::meters::Meters;
 use super::thread::Message;
 use super::watch::{Subscription, Watchers};
-use super::{Admin, Command, Notice, Reply, View};
+use super::{Admin, Command, Notice, PartCommand, Reply, View};
 use crate::ledger::{Lease, LeaseId, Refusal, Renewal, Request};
 use crate::limits;
+use crate::time::Uptime;
 use crate::vocabulary::{DeviceState, LeaseState};
 
 #[derive(Clone)]
@@ -170,6 +171,21 @@ impl Handle {
         let lease = self
             .ask_about_lease(admin.map_or(Command::Release(id), |by| Command::Revoke { id, by }))
             .await?;
+        self.first_look(&lease, began).await;
+        Ok(lease)
+    }
+
+    pub async fn for_cluster(&self, command: PartCommand) -> Reply {
+        let began = crate::clock::uptime();
+        let lease = self.ask(Command::Part(command), |reply| reply).await?;
+        if let Some(ended) = lease.as_ref().filter(|lease| lease.ending.is_some()) {
+            self.first_look(ended, began).await;
+        }
+        Ok(lease)
+    }
+
+    /// Waits briefly for a sample of an ended lease's devices that began after `began`.
+    async fn first_look(&self, lease: &Lease, began: Uptime) {
         let looked_at = |view: &View| {
             let unseen = |slot: usize| {
                 let sample = view.health[&view.machine().devices[slot].uuid].sample();
@@ -181,7 +197,6 @@ impl Handle {
         if !looked_at(&self.view()) {
             self.view_when(limits::FIRST_LOOK, looked_at).await;
         }
-        Ok(lease)
     }
 
     pub async fn administer(&self, order: Admin, by: Arc<str>) -> Result<(), Refusal> {

@@ -56,7 +56,7 @@ impl Broker {
         }
     }
 
-    fn ended(&mut self, id: LeaseId) -> Outcome {
+    pub(super) fn ended(&mut self, id: LeaseId) -> Outcome {
         self.find_ended(|lease| lease.id == id, |store| store.ended_lease(id))?
             .ok_or(Refusal::NoSuchLease(id))
     }

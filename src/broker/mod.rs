@@ -10,6 +10,7 @@ mod hardware;
 mod journal;
 mod leasing;
 mod meters;
+mod parts;
 mod readings;
 mod thread;
 mod view;
@@ -21,6 +22,7 @@ use std::time::Duration;
 pub use self::command::{Admin, Command, DriverOrder, Notice, Reply};
 pub use self::handle::{Handle, Undelivered};
 use self::journal::Journal;
+pub use self::parts::PartCommand;
 pub use self::thread::{Hardware, Running};
 pub use self::view::{DriverState, View};
 use crate::health::HealthPolicy;
@@ -166,6 +168,7 @@ impl Broker {
             Command::Release(id) => self.release(id, None).map(Some),
             Command::Revoke { id, by } => self.release(id, Some(by)).map(Some),
             Command::GiveUp { id, attempt } => self.give_up(id, attempt).map(Some),
+            Command::Part(command) => self.carry_out_for_cluster(command),
             Command::Admin { order, by } => self.administer(order, by).map(|()| None),
             Command::Notice(notice) => {
                 self.take_notice(notice);

@@ -78,9 +78,7 @@ impl ClientBuilder {
     /// Checks the settings. Nothing is sent yet.
     pub fn build(self) -> Result<Client> {
         let address = self.address.as_deref().map_or_else(Address::usual, str::parse)?;
-        // This fails only if the program has chosen a provider, which then serves us too.
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        install_cryptography();
 
         let mut http = reqwest::Client::builder()
             .user_agent(concat!("lessor/", env!("CARGO_PKG_VERSION")))
@@ -120,6 +118,12 @@ impl ClientBuilder {
         value.set_sensitive(true);
         Ok(HeaderMap::from_iter([(AUTHORIZATION, value)]))
     }
+}
+
+pub(crate) fn install_cryptography() {
+    // This fails only if the program has chosen a provider, which then serves us too.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
 fn authorities(path: &Path) -> Result<Vec<Certificate>> {

@@ -63,7 +63,7 @@ impl Error {
 }
 
 /// The layers above the cause only repeat that a request failed.
-pub(super) fn root_cause(error: &reqwest::Error) -> io::Error {
+pub(crate) fn root_cause(error: &reqwest::Error) -> io::Error {
     if error.is_timeout() {
         return io::Error::new(io::ErrorKind::TimedOut, "it did not answer in time");
     }

@@ -1,5 +1,6 @@
 //! The routes about leases.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -30,6 +31,24 @@ pub struct LeaseFilter {
     pub limit: Option<u32>,
     /// The `next` of the page before.
     pub after: Option<String>,
+}
+
+impl LeaseFilter {
+    /// The server looks for one label, and [`Self::admits`] for the others.
+    pub(super) fn apply<'a>(&self, call: Call<'a>) -> Call<'a> {
+        call.query("state", Some(self.state.as_str()))
+            .query("owner", self.owner.as_ref())
+            .query("holder", self.holder.as_ref())
+            .query("since", self.since)
+            .query("order", self.newest_first.then_some("newest"))
+            .query("limit", self.limit)
+            .query("after", self.after.as_ref())
+            .query("label", self.labels.first().map(|(key, value)| format!("{key}={value}")))
+    }
+
+    pub(super) fn admits(&self, labels: &BTreeMap<String, String>) -> bool {
+        self.labels.iter().all(|(key, value)| labels.get(key) == Some(value))
+    }
 }
 
 /// A choice of lease states.
@@ -85,22 +104,8 @@ impl Client {
 
     /// One page of leases.
     pub async fn leases(&self, filter: &LeaseFilter) -> Result<LeaseList> {
-        // The server looks for one label.
-        let first_label = filter.labels.first().map(|(key, value)| format!("{key}={value}"));
-        let call = self
-            .get(&["leases"])
-            .query("state", Some(filter.state.as_str()))
-            .query("owner", filter.owner.as_ref())
-            .query("holder", filter.holder.as_ref())
-            .query("since", filter.since)
-            .query("order", filter.newest_first.then_some("newest"))
-            .query("limit", filter.limit)
-            .query("after", filter.after.as_ref())
-            .query("label", first_label);
-        let mut page: LeaseList = call.send().await?;
-        page.leases.retain(|lease| {
-            filter.labels.iter().all(|(key, value)| lease.labels.get(key) == Some(value))
-        });
+        let mut page: LeaseList = filter.apply(self.get(&["leases"])).send().await?;
+        page.leases.retain(|lease| filter.admits(&lease.labels));
         Ok(page)
     }
 

@@ -23,6 +23,7 @@
 mod address;
 mod builder;
 mod call;
+mod cluster;
 mod error;
 mod events;
 mod guard;
@@ -42,6 +43,8 @@ pub use self::events::{EventFilter, Events};
 pub use self::guard::{LeaseGuard, Standing};
 pub use self::leases::{LeaseFilter, StateFilter};
 pub use self::machine::{ClosestPolicy, DeviceFilter};
+#[cfg(feature = "server")]
+pub(crate) use self::{builder::install_cryptography, error::root_cause};
 
 /// A way to one server. Clones share their connections.
 ///

@@ -51,6 +51,8 @@ impl Ledger {
             (LeaseState::Expired, "it reached its max_duration_s".into())
         } else if is_due(lease.preempt_at) {
             (LeaseState::Preempted, "a waiter needed its devices".into())
+        } else if lease.is_hold() {
+            (LeaseState::Expired, "the cluster lease was not confirmed in time".into())
         } else if lease.state == LeaseState::Queued {
             (
                 LeaseState::Expired,

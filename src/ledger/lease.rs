@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::Part;
 use crate::limits;
 use crate::machine::DeviceSet;
 use crate::placement::Demand;
@@ -85,6 +86,8 @@ pub struct Terms {
     pub holder: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub labels: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub part: Option<Part>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,12 +155,12 @@ impl Lease {
 
     /// What a place in the queue lasts, and what any lease has left after a start or a sleep.
     pub fn grace(&self) -> Duration {
-        seconds(self.terms.ttl_s).min(limits::GRACE)
+        if self.is_hold() { limits::HOLD } else { seconds(self.terms.ttl_s).min(limits::GRACE) }
     }
 
     pub(super) fn restart_ttl(&mut self, now: Uptime) {
-        let queued = self.state == LeaseState::Queued;
-        self.renew_by = now + if queued { self.grace() } else { seconds(self.terms.ttl_s) };
+        let brief = self.state == LeaseState::Queued || self.is_hold();
+        self.renew_by = now + if brief { self.grace() } else { seconds(self.terms.ttl_s) };
     }
 
     pub(super) fn share_mib(&self) -> Option<u64> {

@@ -76,7 +76,7 @@ impl Ledger {
         }
     }
 
-    fn end_and_serve(
+    pub fn end_and_serve(
         &mut self,
         id: LeaseId,
         state: LeaseState,

@@ -7,7 +7,7 @@ use super::queue::Walk;
 use super::{Lease, LeaseId, Ledger, Record, Refusal};
 use crate::vocabulary::{EventKind, LeaseState};
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Renewal {
     pub ttl_s: Option<u32>,
     pub max_duration_s: Option<u32>,

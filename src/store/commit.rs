@@ -36,6 +36,8 @@ impl Store {
         for lease in latest.into_values() {
             match &lease.ending {
                 None => write_live(&transaction, lease)?,
+                // Its id may come again.
+                Some(_) if lease.is_hold() => delete_live(&transaction, lease)?,
                 Some(ending) => {
                     write_ended(&transaction, lease, ending.at)?;
                     usage.add(lease, ending.at, ending.held);
@@ -101,10 +103,15 @@ pub(super) fn write_live(connection: &Connection, lease: &Lease) -> Result<()> {
     Ok(())
 }
 
+fn delete_live(connection: &Connection, lease: &Lease) -> Result<()> {
+    connection.prepare_cached("DELETE FROM live WHERE id = ?1")?.execute([lease.id.as_bytes()])?;
+    Ok(())
+}
+
 fn write_ended(connection: &Connection, lease: &Lease, at: Timestamp) -> Result<()> {
     let id = lease.id.as_bytes();
     let key = lease.key.as_ref().map(|key| &*key.text);
-    connection.prepare_cached("DELETE FROM live WHERE id = ?1")?.execute([id])?;
+    delete_live(connection, lease)?;
     let mut insert =
         connection.prepare_cached("INSERT INTO ended VALUES (?1, ?2, ?3, ?4, ?5, ?6)")?;
     insert.execute((

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, named_params};
 
 use super::{Result, Store, Usage, read_record, read_records};
-use crate::ledger::{Lease, LeaseId};
+use crate::ledger::{Lease, LeaseId, Terms};
 use crate::vocabulary::{Event, LeaseState};
 
 pub struct History(Connection);
@@ -26,13 +26,14 @@ pub struct LeaseFilter {
 
 impl LeaseFilter {
     pub fn admits_live(&self, lease: &Lease) -> bool {
-        self.state.is_none_or(|state| lease.state == state)
-            && self.owner.as_deref().is_none_or(|owner| *lease.owner == *owner)
-            && (self.holder.is_none() || lease.terms.holder == self.holder)
-            && self
-                .label
-                .as_ref()
-                .is_none_or(|(key, value)| lease.terms.labels.get(key) == Some(value))
+        self.admits(lease.state, &lease.owner, &lease.terms)
+    }
+
+    pub fn admits(&self, state: LeaseState, owner: &str, terms: &Terms) -> bool {
+        self.state.is_none_or(|wanted| state == wanted)
+            && self.owner.as_deref().is_none_or(|wanted| owner == wanted)
+            && (self.holder.is_none() || terms.holder == self.holder)
+            && self.label.as_ref().is_none_or(|(key, value)| terms.labels.get(key) == Some(value))
     }
 }
 

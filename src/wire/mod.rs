@@ -4,6 +4,7 @@
 //! from its `Default` and set what you need.
 
 mod caller;
+mod cluster;
 mod device;
 mod lease;
 mod machine;
@@ -15,6 +16,7 @@ mod targets;
 mod usage;
 
 pub use self::caller::*;
+pub use self::cluster::*;
 pub use self::device::*;
 pub use self::lease::*;
 pub use self::machine::*;

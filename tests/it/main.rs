@@ -3,6 +3,7 @@
 mod access;
 mod cli;
 mod client;
+mod cluster;
 mod deployment;
 mod hardware;
 mod health;

@@ -26,6 +26,7 @@ pub use self::tokens::Tokens;
 pub use self::unix::UnixAdmins;
 use super::listen::Line;
 use super::{ApiError, Endpoint, extract};
+use crate::cluster::SECRET_HEADER;
 use crate::ledger::{Owner, Standing};
 use crate::wire::ProblemCode;
 
@@ -83,6 +84,10 @@ impl Gate {
             Need::Role(role) => Some(role),
             Need::UserOrLeaseToken if request.headers().contains_key("lease-token") => None,
             Need::UserOrLeaseToken => Some(Role::User),
+            Need::AdminOrClusterSecret if request.headers().contains_key(SECRET_HEADER) => {
+                return Ok(());
+            }
+            Need::AdminOrClusterSecret => Some(Role::Admin),
         };
         let caller = self.identify(request)?;
         if let Some(needed) = needed.filter(|&needed| caller.role < Some(needed)) {

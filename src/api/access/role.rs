@@ -5,6 +5,8 @@ use std::fmt;
 use axum::http::Method;
 use serde::{Deserialize, Serialize};
 
+use crate::cluster::PEER_PATH;
+
 /// Each may do all that the ones before it may.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
@@ -33,6 +35,8 @@ pub enum Need {
     /// The handler must verify the `Lease-Token`. That it is enough keeps a job's lease alive when
     /// the first bearer token takes the anonymous caller's rights away.
     UserOrLeaseToken,
+    /// The handler must verify the secret, and cannot ask for a `Caller`.
+    AdminOrClusterSecret,
 }
 
 impl Need {
@@ -47,6 +51,7 @@ impl Need {
             ("POST", "/lease" | "/leases" | "/cluster/lease") => Self::Role(Role::User),
             ("POST", "/leases/{id}/renew" | "/cluster/leases/{id}/renew")
             | ("DELETE", "/leases/{id}" | "/cluster/leases/{id}") => Self::UserOrLeaseToken,
+            ("POST", PEER_PATH) => Self::AdminOrClusterSecret,
             _ => Self::Role(Role::Admin),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::cluster::rendezvous;
 use super::count;
 use crate::api::App;
 use crate::broker::View;
@@ -30,7 +31,10 @@ pub fn lease(app: &App, view: &View, lease: &Lease) -> wire::Lease {
         holder: lease.terms.holder.clone(),
         labels: lease.terms.labels.clone(),
         request: terms(&lease.terms),
-        env: grant.map(|_| env(&devices, lease.terms.ids)),
+        env: grant.map(|_| {
+            let others = lease.roster().map(|roster| rendezvous(roster, &app.name, devices.len()));
+            env(&devices, lease.terms.ids).into_iter().chain(others.unwrap_or_default()).collect()
+        }),
         devices,
         placement: grant.map(|grant| grant.placement.clone()),
         ttl_s: lease.terms.ttl_s,
@@ -102,7 +106,7 @@ fn env(devices: &[wire::LeasedDevice], ids: IdForm) -> BTreeMap<String, String> 
     ])
 }
 
-fn terms(terms: &Terms) -> wire::LeaseTerms {
+pub fn terms(terms: &Terms) -> wire::LeaseTerms {
     let demand = &terms.demand;
     let connectivity = match demand.connectivity {
         Connectivity::Any => None,

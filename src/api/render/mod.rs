@@ -1,8 +1,10 @@
 //! From the view to the bodies of replies.
 
+mod cluster;
 mod device;
 mod lease;
 
+pub use self::cluster::cluster_lease;
 pub use self::device::{attribute, device, device_id, order};
 pub use self::lease::{lease, leased_device};
 

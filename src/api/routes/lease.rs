@@ -13,6 +13,7 @@ use crate::api::access::Caller;
 use crate::api::extract::{Body, NoQuery, Path, Query, header};
 use crate::api::listen::Connection;
 use crate::api::{ApiError, App, render, terms};
+use crate::cluster::{Cluster, Source, token_hash};
 use crate::ledger::{self, LeaseId, Standing};
 use crate::limits;
 use crate::time::seconds;
@@ -27,7 +28,7 @@ pub struct LeasePath {
 }
 
 impl LeasePath {
-    fn id(&self) -> Result<LeaseId, ApiError> {
+    pub fn id(&self) -> Result<LeaseId, ApiError> {
         self.id.parse().map_err(|_| {
             ApiError::new(
                 ProblemCode::NotFound,
@@ -67,7 +68,7 @@ pub struct Proof<'a> {
 #[serde(deny_unknown_fields)]
 pub struct Force {
     /// Revoke it, whoever holds it. For admins.
-    force: Option<bool>,
+    pub force: Option<bool>,
 }
 
 /// Read a lease, or wait for it to change
@@ -82,10 +83,7 @@ pub async fn get_lease(
     Query(poll): Query<Poll>,
 ) -> Answer<Lease> {
     terms::check_range("wait_s", poll.wait_s, 0..=limits::WAIT_S)?;
-    if poll.state == Some(LeaseState::Unrecognized) {
-        let states: Vec<_> = LeaseState::KNOWN.iter().map(|state| state.as_str()).collect();
-        return Err(ApiError::invalid(format!("`state` must be one of {}.", states.join(", "))));
-    }
+    terms::check_state(poll.state)?;
     let id = path.id()?;
     if let Some(wait_s @ 1..) = poll.wait_s {
         let mut changes = app.broker.subscribe(id);
@@ -130,6 +128,11 @@ pub async fn renew_lease(
 ) -> Answer<Lease> {
     let (id, renewal) = (path.id()?, terms::renewal(&body)?);
     check_right(&app, id, &headers, &caller, false).await?;
+    if let Some((cluster, whole)) = whole_of(&app, id)
+        && cluster.renew(whole, renewal).await?.leases().any(|part| part.machine == app.name)
+    {
+        return Ok(rendered(&app, &*app.find_lease(id).await?));
+    }
     Ok(rendered(&app, &*app.broker.renew(id, renewal).await?))
 }
 
@@ -149,7 +152,20 @@ pub async fn release_lease(
 ) -> Answer<Lease> {
     let (id, revokes) = (path.id()?, force.unwrap_or(false));
     check_right(&app, id, &headers, &caller, revokes).await?;
-    Ok(rendered(&app, &*app.broker.release(id, revokes.then_some(caller.owner.name)).await?))
+    let (whole, admin) = (whole_of(&app, id), revokes.then_some(caller.owner.name));
+    let ended = app.broker.release(id, admin.clone()).await?;
+    if let Some((cluster, whole)) = whole {
+        // With this part ended, the members that are missed now will learn of it later.
+        cluster.release(whole, admin.as_deref()).await.ok();
+    }
+    Ok(rendered(&app, &ended))
+}
+
+/// What is done to a live part of a cluster lease is done to all of it.
+fn whole_of(app: &App, id: LeaseId) -> Option<(&Cluster, Source)> {
+    let cluster = app.cluster.as_deref()?;
+    let part = app.broker.view().ledger.lease(id).filter(|it| it.roster().is_some())?.clone();
+    Some((cluster, Source::Member(part)))
 }
 
 async fn check_right(
@@ -164,14 +180,29 @@ async fn check_right(
     if verified == Some(true) && !revokes {
         return Ok(());
     }
-    let owner = app.find_lease(id).await?.owner.clone();
+    let lease = app.find_lease(id).await?;
+    let verified = match lease.roster() {
+        Some(roster) => proof.token.map(|token| token_hash(token) == roster.token_hash),
+        None => verified,
+    };
+    check_claim(verified, &lease.owner, caller, revokes)
+}
+
+/// `verified` is what became of the Lease-Token, if one was sent.
+pub fn check_claim(
+    verified: Option<bool>,
+    owner: &str,
+    caller: &Caller,
+    revokes: bool,
+) -> Result<(), ApiError> {
     let refusal = match verified {
+        Some(true) if !revokes => return Ok(()),
         Some(false) => "The Lease-Token is not this lease's. Send the `lease_token` of its grant.",
         _ if revokes && caller.owner.standing == Standing::Admin => return Ok(()),
         _ if revokes => {
             "Only an admin may revoke. To release a lease of your own, leave out `force`."
         }
-        _ if caller.authenticated && caller.owner.name == owner => return Ok(()),
+        _ if caller.authenticated && *caller.owner.name == *owner => return Ok(()),
         _ => {
             "Send the `lease_token` of the grant in the header Lease-Token, or call as the lease's owner. \
               An admin can revoke it with ?force=true."

@@ -48,7 +48,7 @@ pub struct Listing {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Scope {
+pub enum Scope {
     Live,
     Ended,
     All,
@@ -63,8 +63,7 @@ pub async fn list_leases(
     State(app): Shared,
     Query(listing): Query<Listing>,
 ) -> Result<Response, ApiError> {
-    check_range("limit", listing.limit, 1..=limits::PAGE)?;
-    let limit = listing.limit.unwrap_or(limits::DEFAULT_PAGE);
+    let limit = listing.page_size()?;
     let (scope, filter) = listing.into_filter()?;
     // Before the store is read, so that a lease which ends meanwhile is in one or both.
     let view = app.broker.view();
@@ -108,7 +107,12 @@ fn live(view: &View, filter: &LeaseFilter, limit: usize) -> Vec<Arc<Lease>> {
 }
 
 impl Listing {
-    fn into_filter(self) -> Result<(Scope, LeaseFilter), ApiError> {
+    pub fn page_size(&self) -> Result<usize, ApiError> {
+        check_range("limit", self.limit, 1..=limits::PAGE)?;
+        Ok(self.limit.unwrap_or(limits::DEFAULT_PAGE))
+    }
+
+    pub fn into_filter(self) -> Result<(Scope, LeaseFilter), ApiError> {
         let (scope, state) = match self.state.as_deref().unwrap_or("live") {
             "live" => (Scope::Live, None),
             "ended" => (Scope::Ended, None),

@@ -4,6 +4,7 @@ mod admin;
 mod attributes;
 mod caller;
 mod check;
+mod cluster;
 mod devices;
 mod events;
 mod lease;
@@ -60,6 +61,7 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(nodes::list_closest_nodes))
         .routes(routes!(nodes::get_closest_node))
         .routes(routes!(check::check_peers))
+        .merge(cluster::all())
         .routes(routes!(pools::set_mode))
         .routes(routes!(admin::cordon_device, admin::uncordon_device))
         .routes(routes!(admin::clear_fault))

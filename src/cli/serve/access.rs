@@ -33,7 +33,8 @@ impl Options {
             bail!("--allow-host takes names such as gpus.example.org, which {odd:?} is not");
         }
         let short = host.split('.').next().unwrap_or_default();
-        let machine = ["localhost", &host, short, machine].map(str::to_owned).into();
+        let names = ["localhost", &host, short, machine].map(str::to_owned);
+        let machine = names.into_iter().chain(self.advertised_host()).collect();
 
         let loopback = self.listen().ip().to_canonical().is_loopback();
         if !loopback && self.anonymous == Some(Anonymous::Admin) {

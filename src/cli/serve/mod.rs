@@ -1,6 +1,7 @@
 //! `lessor serve`: reads the settings and puts the parts together.
 
 mod access;
+mod cluster;
 mod logging;
 mod options;
 mod policy;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
+use futures_util::future::OptionFuture;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::options::Options;
@@ -57,25 +59,28 @@ impl Serve {
 
         let broker = Running::start(broker, hardware)?;
         let served = tokio::runtime::Runtime::new()?
-            .block_on(serve(listeners, gate, identity, &broker, &state_dir));
+            .block_on(serve(&options, listeners, gate, identity, &broker, &state_dir));
         broker.stop();
         served.inspect(|()| tracing::info!("stopped"))
     }
 }
 
 async fn serve(
+    options: &Options,
     listeners: Listeners,
     gate: Gate,
     identity: Identity,
     broker: &Running,
     state_dir: &Path,
 ) -> anyhow::Result<()> {
+    let cluster = options.cluster(&identity.name, &gate, broker.handle.clone())?;
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let socket = gate.exposure.socket.as_ref().map(|path| tracing::field::display(path.display()));
     tracing::info!(url = listeners.url()?, socket, anonymous = %gate.anonymous(), machine = identity.name, simulated = identity.simulated, state_dir = %state_dir.display(), "listening");
 
-    let app = Arc::new(App::new(identity, broker.handle.clone(), state_dir.to_owned()));
+    let app =
+        Arc::new(App::new(identity, broker.handle.clone(), cluster.clone(), state_dir.to_owned()));
     let until_told = async {
         let mut views = broker.handle.views();
         let outcome = tokio::select! {
@@ -89,7 +94,8 @@ async fn serve(
     };
     let serving =
         async { Ok(listen::serve(listeners, api::router(app.clone(), gate), &app).await?) };
-    tokio::try_join!(serving, async { anyhow::Ok(until_told.await) })?.1
+    let membership = OptionFuture::from(cluster.as_ref().map(|cluster| cluster.run(app.stopped())));
+    tokio::try_join!(serving, async { anyhow::Ok(tokio::join!(until_told, membership).0) })?.1
 }
 
 fn hardware(options: &Options, identity: &Identity, config: &Config) -> anyhow::Result<Hardware> {

@@ -94,6 +94,47 @@ options! {
     #[arg(long, env = "LESSOR_RETENTION_S", value_name = "SECONDS")]
     #[serde(alias = "retention-s")]
     retention_s: u32,
+    /// Join the cluster whose etcd is at these addresses
+    #[arg(long, env = "LESSOR_ETCD", value_name = "URL,…", value_delimiter = ',', help_heading = "Cluster")]
+    etcd: Vec<String>,
+    /// Where the other machines reach this one
+    #[arg(long, env = "LESSOR_ADVERTISE", value_name = "URL", help_heading = "Cluster")]
+    advertise: String,
+    /// What requests can choose this machine by, such as rack=r1
+    #[arg(long, env = "LESSOR_LABEL", value_name = "KEY=VALUE", value_delimiter = ',', help_heading = "Cluster")]
+    label: Vec<String>,
+    /// The secret that all machines share; not needed if anonymous callers are admins
+    #[arg(long, env = "LESSOR_CLUSTER_SECRET_FILE", value_name = "FILE", help_heading = "Cluster")]
+    #[serde(alias = "cluster-secret-file")]
+    cluster_secret_file: PathBuf,
+    /// The authority that signed the machines' certificates [default: the system's]
+    #[arg(long, env = "LESSOR_CLUSTER_CA_CERT", value_name = "FILE", help_heading = "Cluster")]
+    #[serde(alias = "cluster-ca-cert")]
+    cluster_ca_cert: PathBuf,
+    /// What every key in etcd begins with [default: /lessor]
+    #[arg(long, env = "LESSOR_ETCD_PREFIX", value_name = "PREFIX", help_heading = "Cluster")]
+    #[serde(alias = "etcd-prefix")]
+    etcd_prefix: String,
+    /// The authority that signed etcd's certificate [default: the system's]
+    #[arg(long, env = "LESSOR_ETCD_CA_CERT", value_name = "FILE", help_heading = "Cluster")]
+    #[serde(alias = "etcd-ca-cert")]
+    etcd_ca_cert: PathBuf,
+    /// The certificate to show etcd
+    #[arg(long, env = "LESSOR_ETCD_CERT", value_name = "FILE", help_heading = "Cluster")]
+    #[serde(alias = "etcd-cert")]
+    etcd_cert: PathBuf,
+    /// That certificate's key
+    #[arg(long, env = "LESSOR_ETCD_KEY", value_name = "FILE", help_heading = "Cluster")]
+    #[serde(alias = "etcd-key")]
+    etcd_key: PathBuf,
+    /// The user to log in to etcd as
+    #[arg(long, env = "LESSOR_ETCD_USER", value_name = "NAME", help_heading = "Cluster")]
+    #[serde(alias = "etcd-user")]
+    etcd_user: String,
+    /// That user's password
+    #[arg(long, env = "LESSOR_ETCD_PASSWORD_FILE", value_name = "FILE", help_heading = "Cluster")]
+    #[serde(alias = "etcd-password-file")]
+    etcd_password_file: PathBuf,
     /// `debug` adds a line for each request and each lease [default: info]
     #[arg(long, env = "LESSOR_LOG_LEVEL", value_name = "LEVEL")]
     #[serde(alias = "log-level")]
@@ -142,8 +183,22 @@ impl Options {
         let mut options: Self = toml::from_str(&encoding_rs::UTF_8.decode(&bytes).0)?;
         // A service has no working directory to speak of, so paths start from the file.
         let folder = path.parent().unwrap_or(path);
-        let Self { state_dir, socket, tls_cert, tls_key, .. } = &mut options;
-        for path in [state_dir, socket, tls_cert, tls_key].into_iter().flatten() {
+        let Self {
+            state_dir,
+            socket,
+            tls_cert,
+            tls_key,
+            cluster_secret_file,
+            cluster_ca_cert,
+            etcd_ca_cert,
+            etcd_cert,
+            etcd_key,
+            etcd_password_file,
+            ..
+        } = &mut options;
+        let paths = [state_dir, socket, tls_cert, tls_key, cluster_secret_file, cluster_ca_cert];
+        let for_etcd = [etcd_ca_cert, etcd_cert, etcd_key, etcd_password_file];
+        for path in paths.into_iter().chain(for_etcd).flatten() {
             *path = folder.join(&*path);
         }
         if let Some(source) = options.simulate.as_mut().filter(|source| *source != "demo") {

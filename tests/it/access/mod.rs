@@ -26,7 +26,7 @@ fn printed(command: &mut Command) -> String {
 }
 
 #[track_caller]
-fn new_token(launch: &Launch, name: &str, role: &str) -> String {
+pub fn new_token(launch: &Launch, name: &str, role: &str) -> String {
     printed(&mut token_command(launch, &["create", name, "--role", role])).trim_end().to_owned()
 }
 
@@ -36,6 +36,6 @@ fn bearing(server: &Server, token: &str) -> Api {
 
 /// A caller with a new token.
 #[track_caller]
-fn enrol(server: &Server, name: &str, role: &str) -> Api {
+pub fn enrol(server: &Server, name: &str, role: &str) -> Api {
     bearing(server, &new_token(&server.launch, name, role))
 }

@@ -1,0 +1,79 @@
+//! The elected machine: it serves the cluster's queue, and tidies up after ended leases.
+//!
+//! It keeps nothing that its successor needs. Records are in etcd, and holds on the machines.
+
+mod choice;
+mod grant;
+mod places;
+mod queue;
+mod sweep;
+
+use std::convert::Infallible;
+
+use tokio::sync::watch;
+
+pub use self::places::Places;
+use self::queue::Queue;
+use super::etcd::{Listing, Revision, Session};
+use super::record::{LIVE, Record};
+use super::summary::SUMMARIES;
+use super::{Cluster, Summary};
+use crate::ledger::Member;
+use crate::limits;
+
+pub const ELECTED: &str = "coordinator";
+
+/// One spell in office.
+struct Term<'a> {
+    cluster: &'a Cluster,
+    /// The revision of the election. Every grant is made on condition that it still stands.
+    number: Revision,
+    live: watch::Sender<Listing<Record>>,
+    summaries: watch::Sender<Listing<Summary>>,
+}
+
+impl Cluster {
+    /// Stands whenever the office is empty.
+    pub(super) async fn campaign(&self, session: Session) -> Infallible {
+        let (mut elected, own) = (self.elected.subscribe(), &self.own.member.machine);
+        loop {
+            let listing = elected.borrow_and_update().clone();
+            match listing.entries.get("") {
+                Some(entry) if entry.value == *own => {
+                    let is_over = |now: &Listing<String>| {
+                        now.entries.get("").is_none_or(|now| now.modified != entry.modified)
+                    };
+                    tokio::select! {
+                        never = self.serve_term(entry.modified) => match never {},
+                        _ = elected.wait_for(is_over) => {}
+                    }
+                }
+                Some(_) => drop(elected.changed().await),
+                None => {
+                    let bid = self.etcd.transaction().if_absent(ELECTED);
+                    bid.put_for(session, ELECTED, own).commit().await.ok();
+                    tokio::time::timeout(limits::REJOIN_PAUSE, elected.changed()).await.ok();
+                }
+            }
+        }
+    }
+
+    async fn serve_term(&self, number: Revision) -> Infallible {
+        tracing::info!(term = number, "coordinating the cluster");
+        self.places.clear();
+        let (live, summaries) = Default::default();
+        let term = Term { cluster: self, number, live, summaries };
+        tokio::select! {
+            never = self.etcd.mirror(LIVE, &term.live) => never,
+            never = self.etcd.mirror(SUMMARIES, &term.summaries) => never,
+            never = Queue::new(&term).serve() => never,
+            never = term.sweep() => never,
+            never = term.prune() => never,
+        }
+    }
+
+    pub(super) fn coordinator(&self) -> Option<Member> {
+        let name = self.elected.borrow().entries.get("")?.value.clone();
+        Some(self.listed(&name).ok()?.member)
+    }
+}

@@ -1,0 +1,8 @@
+//! Many machines on a real etcd. `.ci/suites/cluster` runs the tests that are ignored here.
+
+mod access;
+mod leases;
+mod outages;
+mod queue;
+mod rig;
+mod settings;
