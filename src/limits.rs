@@ -266,6 +266,8 @@ pub const GRANT_TRIES: usize = 4;
 pub const SWEEP: Duration = Duration::from_secs(1);
 /// Between looks at the members of a cluster lease that is being polled.
 pub const CLUSTER_POLL: Duration = Duration::from_secs(1);
+/// How often a command that waits for machines learns of its place.
+pub const PLACE_POLL_S: u32 = 10;
 /// Lets a hold and its confirmation go into one summary.
 pub const SUMMARY_DELAY: Duration = Duration::from_millis(100);
 /// With the delay, a machine writes at most two summaries a second.

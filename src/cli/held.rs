@@ -6,7 +6,7 @@ use uuid::Uuid;
 use super::output::describe;
 use crate::client::{self, Client, LeaseFilter, StateFilter};
 use crate::limits;
-use crate::wire::{Lease, LeaseList, ProblemCode};
+use crate::wire::{ClusterLease, Lease, LeaseList, ProblemCode};
 
 pub const ID_VARIABLE: &str = "LESSOR_LEASE_ID";
 pub const TOKEN_VARIABLE: &str = "LESSOR_LEASE_TOKEN";
@@ -44,8 +44,12 @@ pub async fn whole_id(client: &Client, name: &str) -> anyhow::Result<String> {
             LeaseFilter { state: StateFilter::Ended, newest_first: true, ..LeaseFilter::default() };
         candidates = list(client, filter, limits::PAGE).await?.leases;
     }
-    let ids = candidates.into_iter().map(|lease| lease.id).filter(|id| id.ends_with(&name));
-    match Vec::from_iter(ids).as_slice() {
+    let mut ids = Vec::from_iter(candidates.into_iter().map(|lease| lease.id));
+    if !ids.iter().any(|id| id.ends_with(&name)) && is_clustered(client).await {
+        ids.extend(live_in_cluster(client).await?.into_iter().map(|lease| lease.id));
+    }
+    ids.retain(|id| id.ends_with(&name));
+    match ids.as_slice() {
         [id] => Ok(id.clone()),
         [] => bail!("no recent lease has an id that ends in {name:?}; `lessor leases` lists them"),
         ids => bail!("{name:?} could be {}: give more of the id", describe::list(ids, " or ")),
@@ -54,6 +58,28 @@ pub async fn whole_id(client: &Client, name: &str) -> anyhow::Result<String> {
 
 pub async fn live(client: &Client) -> client::Result<Vec<Lease>> {
     Ok(list(client, LeaseFilter::default(), usize::MAX).await?.leases)
+}
+
+pub async fn live_in_cluster(client: &Client) -> client::Result<Vec<ClusterLease>> {
+    let mut filter = LeaseFilter::default();
+    let mut leases = Vec::new();
+    loop {
+        let page = client.cluster_leases(&filter).await?;
+        leases.extend(page.leases);
+        let Some(next) = page.next else { return Ok(leases) };
+        filter.after = Some(next);
+    }
+}
+
+/// Whether a lease that this machine does not know may be the cluster's.
+pub async fn may_be_elsewhere<T>(client: &Client, outcome: &anyhow::Result<T>) -> bool {
+    let code =
+        outcome.as_ref().err().and_then(|error| error.downcast_ref::<client::Error>()?.code());
+    code == Some(ProblemCode::NotFound) && is_clustered(client).await
+}
+
+async fn is_clustered(client: &Client) -> bool {
+    client.machine().await.is_ok_and(|machine| machine.clustered)
 }
 
 /// Follows the pages until it has `most` leases.

@@ -13,6 +13,7 @@ use super::held;
 use super::output::{self, Output, describe};
 use super::request::Request;
 use super::signals::{self, Signals};
+use super::spread::{self, Spread};
 use super::waiting::{Patience, Waited, give_back};
 use crate::client::{Client, LeaseGuard};
 use crate::limits;
@@ -26,6 +27,8 @@ pub struct Take {
     naming: Naming,
     #[command(flatten)]
     request: Request,
+    #[command(flatten)]
+    spread: Spread,
     #[command(flatten)]
     patience: Patience,
     #[command(flatten)]
@@ -49,7 +52,12 @@ impl Take {
             let signals = Signals::new(&ending)?;
             let interruption =
                 async || signals.next().await.map_or(Signal::SIGTERM, |(signal, _)| signal);
-            self.take(client, output, interruption).await
+            match self.spread.over(self.unattended_request()) {
+                Some(request) => {
+                    spread::take(client, request, &self.patience, output, interruption).await
+                }
+                None => self.take(client, output, interruption).await,
+            }
         });
         // `eval` of nothing succeeds, and the script would go on to use every GPU.
         if !matches!(outcome, Ok(Waited::Done(())))

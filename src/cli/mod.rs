@@ -27,6 +27,7 @@ mod run;
 mod serve;
 mod signals;
 mod snapshot;
+mod spread;
 mod status;
 mod token;
 mod topology;

@@ -6,7 +6,7 @@ use super::connection::Remote;
 use super::output::{describe, printable};
 use super::{held, units};
 use crate::limits;
-use crate::wire::{Lease, RenewRequest};
+use crate::wire::{LeaseTerms, RenewRequest};
 
 /// Start a lease's time afresh, or make it longer
 #[derive(Args)]
@@ -27,16 +27,24 @@ impl Renew {
     pub fn run(self) -> anyhow::Result<()> {
         self.remote.run(async |client, output| {
             let id = held::named_or_surrounding(client, self.id.as_deref()).await?;
-            let terms = self.terms(&client.lease(&id).await?);
-            let lease =
-                held::with_token(&id, async |token| client.renew(&id, token, &terms).await).await?;
-            output.show(&lease, |lease| printable(describe::tenure(lease)))
+            let renew_here = async |token: Option<&str>| {
+                client.renew(&id, token, &self.terms(&client.lease(&id).await?.request)).await
+            };
+            let here = held::with_token(&id, renew_here).await;
+            if !held::may_be_elsewhere(client, &here).await {
+                return output.show(&here?, |lease| printable(describe::tenure(lease)));
+            }
+            let terms = self.terms(&client.cluster_lease(&id).await?.request);
+            let renew =
+                async |token: Option<&str>| client.renew_cluster_lease(&id, token, &terms).await;
+            let lease = held::with_token(&id, renew).await?;
+            output.show(&lease, |lease| printable(describe::cluster_tenure(lease)))
         })
     }
 
     /// A lease that needed no renewal to reach its limit needs none to reach the new one.
-    fn terms(&self, lease: &Lease) -> RenewRequest {
-        let is_unattended = lease.request.max_duration_s.is_some_and(|limit| lease.ttl_s >= limit);
+    fn terms(&self, present: &LeaseTerms) -> RenewRequest {
+        let is_unattended = present.max_duration_s.is_some_and(|limit| present.ttl_s >= limit);
         let whole_time =
             self.max_duration.filter(|_| is_unattended).map(|it| it.min(limits::TTL_S));
         RenewRequest { ttl_s: self.ttl.or(whole_time), max_duration_s: self.max_duration }

@@ -34,8 +34,8 @@ pub struct Patience {
     "no grant within {waited}: {reason}\nWait longer, or see who has the GPUs with `lessor status`."
 )]
 pub struct OutOfPatience {
-    waited: Span,
-    reason: String,
+    pub waited: Span,
+    pub reason: String,
 }
 
 /// How a step that can be interrupted came out.
@@ -45,7 +45,7 @@ pub enum Waited<T, I> {
 }
 
 impl Patience {
-    fn limit(&self) -> Option<Duration> {
+    pub fn limit(&self) -> Option<Duration> {
         if self.no_wait { Some(Duration::ZERO) } else { self.wait }
     }
 

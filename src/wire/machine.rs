@@ -14,6 +14,8 @@ pub struct Machine {
     pub name: String,
     /// Whether its devices are simulated.
     pub simulated: bool,
+    /// Whether it was started with `--etcd`, so that the routes under `/cluster` answer.
+    pub clustered: bool,
     /// The server's release.
     pub version: String,
     /// Such as `580.178.04`.

@@ -181,6 +181,10 @@ async fn check_right(
         return Ok(());
     }
     let lease = app.find_lease(id).await?;
+    if lease.is_hold() {
+        let detail = format!("This is only a hold for a cluster lease. Call /cluster/leases/{id}.");
+        return Err(ApiError::new(ProblemCode::NotFound, detail));
+    }
     let verified = match lease.roster() {
         Some(roster) => proof.token.map(|token| token_hash(token) == roster.token_hash),
         None => verified,

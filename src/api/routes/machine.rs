@@ -20,6 +20,7 @@ pub async fn get_machine(State(app): Shared) -> Answer<Machine> {
     Ok(Json(Machine {
         name: app.name.clone(),
         simulated: app.simulated,
+        clustered: app.cluster.is_some(),
         version: env!("CARGO_PKG_VERSION").into(),
         driver_version: machine.driver_version.clone(),
         cuda_version: machine.cuda_version.clone(),

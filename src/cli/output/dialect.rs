@@ -21,13 +21,14 @@ const FIELDS: [(&str, &str, &str); 13] = [
     ("priority", "--priority", ""),
 ];
 
-const PHRASES: [(&str, &str); 7] = [
+const PHRASES: [(&str, &str); 8] = [
     ("wait for a turn with `wait_s` or `queue`", "let `lessor run` wait for a turn"),
     ("`rejected`", "below"),
     ("`DELETE /maintenance`", "`lessor maintenance off`"),
     (r"`DELETE /devices/(\S+)/fault`", "`lessor clear-fault $1`"),
     (r"GET /devices/(\S+)/attributes", "`lessor attributes $1`"),
     (r"GET /(devices|leases) ", "`lessor $1` "),
+    ("GET /cluster/(machines|leases)", "`lessor status --cluster`"),
     (r"its max_duration_s\b", "its time limit"),
 ];
 

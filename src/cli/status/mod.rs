@@ -1,5 +1,6 @@
 //! `lessor status`.
 
+mod cluster;
 mod screen;
 
 use std::io::{self, Write};
@@ -21,8 +22,16 @@ pub struct Status {
     /// Show it again and again, until Ctrl-C. With --json, a line each time
     #[arg(short, long, value_name = "EVERY", num_args = 0..=1, default_missing_value = "1s", value_parser = units::duration)]
     watch: Option<Duration>,
+    /// Show the cluster's machines and leases instead
+    #[arg(long)]
+    cluster: bool,
     #[command(flatten)]
     remote: Remote,
+}
+
+trait Screen: Serialize + Sized {
+    async fn read(client: &Client) -> client::Result<Self>;
+    fn render(&self) -> String;
 }
 
 #[derive(Serialize)]
@@ -35,35 +44,43 @@ struct Overview {
 
 impl Status {
     pub fn run(self) -> anyhow::Result<()> {
+        if self.cluster { self.show::<cluster::Overview>() } else { self.show::<Overview>() }
+    }
+
+    fn show<S: Screen>(&self) -> anyhow::Result<()> {
         self.remote.run(async |client, output| {
-            let mut overview = Ok(Overview::read(client).await?);
-            let Some(pause) = self.watch else { return output.show(&overview?, screen::render) };
+            let mut overview = Ok(S::read(client).await?);
+            let Some(pause) = self.watch else { return output.show(&overview?, S::render) };
             loop {
                 redraw(output, &overview)?;
                 tokio::time::sleep(pause.max(limits::SHORTEST_REDRAW)).await;
-                overview = Overview::read(client).await;
+                overview = S::read(client).await;
             }
         })
     }
 }
 
-impl Overview {
+impl Screen for Overview {
     async fn read(client: &Client) -> client::Result<Self> {
         let all = DeviceFilter::default();
         let (machine, list, leases) =
             tokio::try_join!(client.machine(), client.devices(&all), held::live(client))?;
         Ok(Self { machine, devices: list.devices, leases })
     }
+
+    fn render(&self) -> String {
+        screen::render(self)
+    }
 }
 
 /// A server that has gone away is shown as such, and waited for.
-fn redraw(output: Output, overview: &client::Result<Overview>) -> anyhow::Result<()> {
+fn redraw(output: Output, overview: &client::Result<impl Screen>) -> anyhow::Result<()> {
     let is_screen = !output.json && output::can_redraw(io::stdout());
     match overview {
-        Ok(overview) if is_screen => draw_over(&screen::render(overview))?,
+        Ok(overview) if is_screen => draw_over(&overview.render())?,
         Err(error) if is_screen => draw_over(&paint(style::BAD, error))?,
         Ok(overview) if output.json => output::print_json_line(overview)?,
-        Ok(overview) => writeln!(anstream::stdout(), "{}", screen::render(overview))?,
+        Ok(overview) => writeln!(anstream::stdout(), "{}", overview.render())?,
         Err(error) => output::warn(error),
     }
     Ok(())

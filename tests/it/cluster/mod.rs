@@ -1,6 +1,7 @@
 //! Many machines on a real etcd. `.ci/suites/cluster` runs the tests that are ignored here.
 
 mod access;
+mod commands;
 mod leases;
 mod outages;
 mod queue;

@@ -54,7 +54,11 @@ pub fn wants(lease: &Lease) -> String {
 }
 
 pub fn expires_in(lease: &Lease) -> Option<Span> {
-    Duration::try_from_secs_f64(lease.expires_in_s?.round()).ok().map(Span)
+    span(lease.expires_in_s)
+}
+
+pub(super) fn span(seconds: Option<f64>) -> Option<Span> {
+    Duration::try_from_secs_f64(seconds?.round()).ok().map(Span)
 }
 
 /// How long others should expect an active lease to last.
@@ -89,9 +93,13 @@ pub fn warning(lease: &Lease, warning: &Warning) -> String {
 
 /// What follows "the lease", such as `was revoked: by root`.
 pub fn ending(lease: &Lease) -> String {
-    let verb = if lease.state == LeaseState::Expired { "has" } else { "was" };
-    match &lease.end_reason {
-        Some(reason) => format!("{verb} {}: {}", lease.state, translate(reason)),
-        None => format!("{verb} {}", lease.state),
+    how_it_ended(lease.state, lease.end_reason.as_deref())
+}
+
+pub(super) fn how_it_ended(state: LeaseState, reason: Option<&str>) -> String {
+    let verb = if state == LeaseState::Expired { "has" } else { "was" };
+    match reason {
+        Some(reason) => format!("{verb} {state}: {}", translate(reason)),
+        None => format!("{verb} {state}"),
     }
 }

@@ -1,5 +1,6 @@
 //! Devices and leases in a few words, the same on every screen.
 
+mod cluster;
 mod device;
 mod lease;
 
@@ -7,6 +8,7 @@ use std::fmt::Display;
 
 use jiff::Timestamp;
 
+pub use self::cluster::*;
 pub use self::device::*;
 pub use self::lease::*;
 use crate::cli::units::Span;

@@ -25,12 +25,14 @@ impl Relay {
         let rule = relay.rule.clone();
         thread::spawn(move || {
             for near in listener.incoming().flatten().take_while(|_| !rule.lock().unwrap().closed) {
-                let Ok(far) = TcpStream::connect(target) else { continue };
-                for (from, to) in [(&near, &far), (&far, &near)] {
-                    let (from, to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
-                    let rule = rule.clone();
-                    thread::spawn(move || carry(from, to, &rule));
-                }
+                let rule = rule.clone();
+                thread::spawn(move || {
+                    let Ok(far) = TcpStream::connect(target) else { return };
+                    thread::scope(|scope| {
+                        scope.spawn(|| carry(&near, &far, &rule));
+                        carry(&far, &near, &rule);
+                    });
+                });
             }
         });
         relay
@@ -50,7 +52,7 @@ impl Relay {
     }
 }
 
-fn carry(mut from: TcpStream, mut to: TcpStream, rule: &Mutex<Rule>) {
+fn carry(mut from: &TcpStream, mut to: &TcpStream, rule: &Mutex<Rule>) {
     let (mut buffer, mut is_silent) = (vec![0; 1 << 16], false);
     to.set_nodelay(true).ok();
     while let Ok(length @ 1..) = from.read(&mut buffer) {
