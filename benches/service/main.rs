@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench service [-- NAME…]` needs `etcd` and `redis-server` on the PATH.
 
+mod cluster;
 mod crowd;
 mod line;
 mod load;
@@ -46,6 +47,9 @@ fn main() -> Result<()> {
         }
         if wanted("dashboards") {
             crowd::dashboards().await?;
+        }
+        if wanted("cluster") {
+            cluster::cluster().await?;
         }
         if wanted("million") {
             million().await?;

@@ -29,10 +29,20 @@ impl Server {
         let device = json!({"name": "Simulated H100", "memory_mib": 81_000});
         let snapshot = json!({"devices": vec![device; devices]}).to_string();
         let machine = if devices == 8 { "demo" } else { "given" };
-        // Lets two builds be compared in one run.
-        let program = env::var("LESSOR_BINARY").unwrap_or(env!("CARGO_BIN_EXE_lessor").into());
         let line = format!("serve --simulate {machine} --state-dir state --listen 127.0.0.1:PORT");
-        let server = Self::start(&program, &line, &snapshot)?;
+        let server = Self::start(&lessor(), &line, &snapshot)?;
+        server.await_answer("GET /readyz").await?;
+        Ok(server)
+    }
+
+    /// The demo machine, on its way into a cluster.
+    pub async fn member(number: usize, etcd: &Self) -> Result<Self> {
+        let line = format!(
+            "serve --simulate demo --state-dir state --listen 127.0.0.1:PORT --name gpu-{number:02} \
+             --advertise 127.0.0.1:PORT --etcd {}",
+            etcd.address
+        );
+        let server = Self::start(&lessor(), &line, "")?;
         server.await_answer("GET /readyz").await?;
         Ok(server)
     }
@@ -118,11 +128,16 @@ pub async fn serve_bare(address: &str) -> Result<()> {
     Ok(axum::serve(listener, axum::Router::new().route("/devices", devices)).await?)
 }
 
+/// The variable lets two builds be compared in one run.
+fn lessor() -> String {
+    env::var("LESSOR_BINARY").unwrap_or(env!("CARGO_BIN_EXE_lessor").into())
+}
+
 fn free_address() -> Result<SocketAddr> {
     Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?)
 }
 
-async fn patiently(attempt: impl AsyncFn() -> Result<()>) -> Result<()> {
+pub async fn patiently(attempt: impl AsyncFn() -> Result<()>) -> Result<()> {
     let began = Instant::now();
     while let Err(error) = attempt().await {
         ensure!(began.elapsed().as_secs() < 60, "the server did not start: {error}");
