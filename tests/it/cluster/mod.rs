@@ -2,6 +2,7 @@
 
 mod access;
 mod commands;
+mod containers;
 mod leases;
 mod outages;
 mod queue;
