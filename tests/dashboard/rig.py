@@ -70,12 +70,18 @@ class Driver:
 
 
 class Server:
-    def __init__(self, folder: Path, *args: str, env: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *args: str,
+        env: dict[str, str] | None = None,
+        url: str = "http://127.0.0.1:0",
+    ) -> None:
         self.state = folder / "state"
         self.log = folder / "log"
         self.args = args
         self.env = {"PATH": os.environ["PATH"], **(env or {})}
-        self.url = "http://127.0.0.1:0"
+        self.url = url
         self.start()
 
     def start(self) -> None:

@@ -10,6 +10,7 @@ import { DAY, MINUTE, SECOND } from "./words.js";
 const RETRY = 5 * SECOND;
 const ACTIVE_LEASES = 200;
 const QUEUED_LEASES = 50;
+const CLUSTER_LEASES = 100;
 const ENDED_LEASES = 300;
 /** As the server keeps them. */
 const READING_STEP = 3 * SECOND;
@@ -51,6 +52,7 @@ export const refreshPresent = feed(SECOND, async () => {
     const missed = state.connection === "lost" || state.refusal !== null;
     const changed = state.connection === "live" && outline(news.devices) !== outline(state.devices);
     if (missed || changed) catchUp();
+    if (news.machine.clustered && !state.machine) setTimeout(refreshCluster);
     return { ...news, connection: "live", heardAt: now(), refusal: null };
   } catch (error) {
     if (!(error instanceof Refusal)) return { connection: "lost" };
@@ -127,6 +129,19 @@ feed(5 * SECOND, async () => {
 feed(MINUTE, async () => {
   const { owner, role } = await get("caller");
   return { owner, admin: role === "admin" };
+});
+
+// Each reading calls on every machine.
+const refreshCluster = feed(5 * SECOND, async () => {
+  if (!state.machine?.clustered) return { cluster: null };
+  try {
+    const [{ machines, warnings }, { devices }] = await Promise.all([get("cluster/machines"), get("cluster/devices")]);
+    // Without etcd there is no list, and a warning says so.
+    const { leases } = warnings.length ? { leases: [] } : await get(`cluster/leases?limit=${CLUSTER_LEASES}`);
+    return { cluster: { machines, warnings, devices, leases } };
+  } catch (error) {
+    return error instanceof Refusal ? { cluster: error.message } : {};
+  }
 });
 
 feed(15 * SECOND, async () => ({ peers: await get("peers") }));

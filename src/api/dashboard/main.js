@@ -4,6 +4,7 @@ import { assignColours } from "./colours.js";
 import { h, render } from "./dom.js";
 import { refreshAll } from "./feeds.js";
 import { cards } from "./panels/cards.js";
+import { cluster } from "./panels/cluster.js";
 import { header } from "./panels/header.js";
 import { matrix } from "./panels/matrix.js";
 import { notices } from "./panels/notices.js";
@@ -16,14 +17,15 @@ import { changes, state } from "./state.js";
 import { row } from "./words.js";
 
 /** In the page's order. Each is a function of the state. */
-const PANELS = [summary, cards, topology, matrix, queue, usage, timeline];
+const PANELS = [summary, cluster, cards, topology, matrix, queue, usage, timeline];
 
 const page = /** @type {HTMLElement} */ (document.getElementById("page"));
 let frame = 0;
 
 function draw() {
   const { machine, devices, connection, refusal } = state;
-  assignColours(devices.flatMap((device) => device.leases.map((lease) => lease.id)));
+  const elsewhere = typeof state.cluster === "string" ? [] : state.cluster?.devices ?? [];
+  assignColours([...devices, ...elsewhere].flatMap((device) => device.leases.map((lease) => lease.id)));
   document.title = row(machine?.name, "lessor");
   const stale = connection === "lost" || refusal !== null;
   render(page, [

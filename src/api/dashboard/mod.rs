@@ -24,12 +24,14 @@ macro_rules! assets {
 const ASSETS: &[(&str, &str, &str)] = assets! {
     "image/svg+xml": "icon.svg";
     "text/css; charset=utf-8":
-        "styles/cards.css" "styles/leases.css" "styles/links.css" "styles/page.css"
+        "styles/cards.css" "styles/cluster.css"
+        "styles/leases.css" "styles/links.css" "styles/page.css"
         "styles/theme.css";
     "text/javascript; charset=utf-8":
         "actions.js" "api.js" "colours.js" "dialog.js" "dom.js" "feeds.js" "graph.js" "main.js"
         "parts.js" "state.js" "words.js"
-        "panels/cards.js" "panels/gauges.js" "panels/header.js" "panels/matrix.js"
+        "panels/cards.js" "panels/cluster.js"
+        "panels/gauges.js" "panels/header.js" "panels/matrix.js"
         "panels/notices.js" "panels/preview.js" "panels/queue.js" "panels/summary.js"
         "panels/timeline.js" "panels/topology.js" "panels/usage.js";
 };

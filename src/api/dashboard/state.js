@@ -41,6 +41,12 @@ const blank = () => ({
   /** @type {OwnerUsage[] | null} */
   usage: null,
 
+  /**
+   * Or why it cannot be shown.
+   * @type {Cluster | string | null}
+   */
+  cluster: null,
+
   /** How many devices "what would I get" asks for; 0 if it is off. */
   count: 0,
   /**

@@ -13,6 +13,7 @@ interface Warning {
 interface Machine {
   name: string;
   simulated: boolean;
+  clustered: boolean;
   version: string;
   driver_version: string | null;
   cuda_version: string | null;
@@ -58,6 +59,7 @@ interface DeviceId {
 }
 
 interface Device extends DeviceId {
+  machine: string;
   name: string | null;
   memory_mib: number | null;
   may_time_out: boolean;
@@ -87,6 +89,27 @@ interface Lease extends Party {
   preempt_at: string | null;
   ended_at: string | null;
   queue: { position: number; reason: string; starts_by: string | null } | null;
+}
+
+interface ClusterMachine {
+  name: string;
+  url: string;
+  labels: Record<string, string>;
+  reachable: boolean;
+  trouble: string | null;
+  coordinator: boolean;
+}
+
+interface ClusterLease extends Pick<Lease, "id" | "owner" | "holder" | "request" | "created_at" | "granted_at" | "queue"> {
+  machines: number;
+  members: { machine: string; reachable: boolean }[];
+}
+
+interface Cluster {
+  machines: ClusterMachine[];
+  warnings: Warning[];
+  devices: Device[];
+  leases: ClusterLease[];
 }
 
 interface PeerMatrix {
