@@ -221,7 +221,7 @@ pub const TOKEN_FILE_BYTES: u64 = 4 << 20;
 pub const TOKEN_FILE_AGE: Duration = Duration::from_millis(100);
 /// Room for a quota for each of ten thousand owners.
 pub const CONFIG_BYTES: u64 = 1024 * 1024;
-/// A walk of the queue looks at up to this many of one owner's waiters. For more, set no quota.
+/// A walk of the queue adds up this many of one owner's waiters at most. For more, set no quota.
 pub const DEVICE_QUOTA: usize = 1024;
 
 /// With names of `MEMBER_BYTES`, the list of a lease's members still fits in one body.

@@ -17,18 +17,27 @@ impl Ledger {
         self.unsettled |=
             self.floor.long_clearing_from().any(|(_, from)| before < from && from <= now.uptime);
         self.serve_queue();
+        // Last, and one by one: the waiter may have lapsed, or may need no more than has ended.
+        while let Some(&(preempt_at, id)) = self.notices.get_min()
+            && preempt_at <= now.uptime
+        {
+            self.end(id, LeaseState::Preempted, "a waiter needed its devices".into());
+            self.serve_queue();
+        }
     }
 
     /// When [`Self::advance`] next has something to do.
     pub fn next_deadline(&self) -> Option<Uptime> {
         let stuck = self.floor.long_clearing_from().map(|(_, from)| from);
-        let lapse = self.deadlines.get_min().map(|&(deadline, _)| deadline);
-        stuck.filter(|&from| from > self.now.uptime).chain(lapse).min()
+        let ends = self.deadlines.get_min().into_iter().chain(self.notices.get_min());
+        stuck.filter(|&from| from > self.now.uptime).chain(ends.map(|&(end, _)| end)).min()
     }
 
     /// Gives holders time to renew after a spell in which they could not.
     pub fn grant_grace(&mut self, now: Now) {
         let now = now.uptime;
+        // A longer notice can make another lease the better one to preempt.
+        self.unsettled = true;
         for id in self.leases.keys().copied().collect::<Vec<_>>() {
             self.amend(id, Record::InMemory, |lease| {
                 let grace = lease.grace();
@@ -45,25 +54,17 @@ impl Ledger {
     fn lapse(&mut self, id: LeaseId, deadline: Uptime) {
         let lease = &self.leases[&id];
         let is_due = |moment| moment == Some(deadline);
-        let (state, reason) = if is_due(lease.reclaim_by) {
+        let reason = if is_due(lease.reclaim_by) {
             return self.end_unanswered(id, "its caller hung up and did not retry");
         } else if is_due(lease.ends_by()) {
-            (LeaseState::Expired, "it reached its max_duration_s".into())
-        } else if is_due(lease.preempt_at) {
-            (LeaseState::Preempted, "a waiter needed its devices".into())
+            "it reached its max_duration_s".into()
         } else if lease.is_hold() {
-            (LeaseState::Expired, "the cluster lease was not confirmed in time".into())
+            "the cluster lease was not confirmed in time".into()
         } else if lease.state == LeaseState::Queued {
-            (
-                LeaseState::Expired,
-                format!(
-                    "its place was neither renewed nor polled for {} s",
-                    lease.grace().as_secs()
-                ),
-            )
+            format!("its place was neither renewed nor polled for {} s", lease.grace().as_secs())
         } else {
-            (LeaseState::Expired, format!("it was not renewed within {} s", lease.terms.ttl_s))
+            format!("it was not renewed within {} s", lease.terms.ttl_s)
         };
-        self.end(id, state, reason);
+        self.end(id, LeaseState::Expired, reason);
     }
 }

@@ -35,7 +35,7 @@ impl Places {
         let lease = ledger.lease(lease.id).filter(|lease| lease.state == LeaseState::Queued)?;
         let Wait { code, starts_by } = self.0.wait(ledger, lease);
         Some(Place {
-            position: ledger.position(lease)?,
+            position: ledger.position(lease),
             code,
             reason: ledger.why(lease, code),
             starts_by,

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use imbl::OrdSet;
+
 use super::{Change, Lease, LeaseId, Ledger};
+use crate::time::Uptime;
 use crate::vocabulary::{EventKind, LeaseState};
 
 /// How far an amendment must travel.
@@ -20,11 +23,10 @@ impl Ledger {
         if let Some(key) = &lease.key {
             self.keys.insert((lease.owner.clone(), key.text.clone()), lease.id);
         }
-        self.deadlines.extend(lease.deadline().map(|deadline| (deadline, lease.id)));
-        self.preempting.extend(lease.preempt_at.map(|_| lease.id));
+        reschedule(&mut self.deadlines, lease.id, None, lease.lapses_at());
+        reschedule(&mut self.notices, lease.id, None, lease.preempt_at);
         if lease.state == LeaseState::Queued {
-            let (machine, mode) = (self.placer.machine(), self.mode);
-            self.queue.join(&lease, self.last_fence, |demand| demand.eligible(machine, mode));
+            self.join_queue(&lease);
         } else {
             *self.held.entry(lease.owner.clone()).or_default() += lease.terms.demand.count;
             self.floor.seat(&lease);
@@ -38,12 +40,10 @@ impl Ledger {
         if let Some(key) = &lease.key {
             self.keys.remove(&(lease.owner.clone(), key.text.clone()));
         }
-        if let Some(deadline) = lease.deadline() {
-            self.deadlines.remove(&(deadline, id));
-        }
-        self.preempting.remove(&id);
+        reschedule(&mut self.deadlines, id, lease.lapses_at(), None);
+        reschedule(&mut self.notices, id, lease.preempt_at, None);
         if lease.state == LeaseState::Queued {
-            self.queue.leave(&lease, self.last_fence);
+            self.leave_queue(&lease);
         } else {
             match self.held_by(&lease.owner) - lease.terms.demand.count {
                 0 => self.held.remove(&lease.owner),
@@ -62,15 +62,11 @@ impl Ledger {
         edit: impl FnOnce(&mut Lease),
     ) -> Option<Arc<Lease>> {
         let entry = self.leases.get_mut(&id)?;
-        let before = entry.deadline();
+        let (lapses_at, preempt_at) = (entry.lapses_at(), entry.preempt_at);
         edit(Arc::make_mut(entry));
         let lease = entry.clone();
-        if before != lease.deadline() {
-            if let Some(before) = before {
-                self.deadlines.remove(&(before, id));
-            }
-            self.deadlines.extend(lease.deadline().map(|deadline| (deadline, id)));
-        }
+        reschedule(&mut self.deadlines, id, lapses_at, lease.lapses_at());
+        reschedule(&mut self.notices, id, preempt_at, lease.preempt_at);
         self.record(&lease, record);
         Some(lease)
     }
@@ -101,5 +97,17 @@ impl Ledger {
             Record::Event(kind) => Some(kind),
         };
         self.changes.push(Change { lease: lease.clone(), event });
+    }
+}
+
+fn reschedule(
+    schedule: &mut OrdSet<(Uptime, LeaseId)>,
+    id: LeaseId,
+    from: Option<Uptime>,
+    to: Option<Uptime>,
+) {
+    if from != to {
+        from.and_then(|from| schedule.remove(&(from, id)));
+        schedule.extend(to.map(|to| (to, id)));
     }
 }

@@ -148,9 +148,15 @@ impl Lease {
 
     /// When it ends unless something intervenes.
     pub fn deadline(&self) -> Option<Uptime> {
-        let kept_by_poll = self.state == LeaseState::Queued && self.polls > 0;
-        let renew_by = (!kept_by_poll).then_some(self.renew_by);
-        [renew_by, self.ends_by(), self.reclaim_by, self.preempt_at].into_iter().flatten().min()
+        self.lapses_at().into_iter().chain(self.preempt_at).min()
+    }
+
+    /// The same, preemption aside.
+    pub(super) fn lapses_at(&self) -> Option<Uptime> {
+        let awaits_caller = self.polls > 0 || self.reclaim_by.is_some();
+        let renew_by =
+            (self.state != LeaseState::Queued || !awaits_caller).then_some(self.renew_by);
+        [renew_by, self.ends_by(), self.reclaim_by].into_iter().flatten().min()
     }
 
     /// What a place in the queue lasts, and what any lease has left after a start or a sleep.

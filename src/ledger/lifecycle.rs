@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::queue::{Start, Verdict, Walk};
+use super::queue::{Start, Walk};
 use super::{Ending, Grant, GrantedDevice, Lease, LeaseId, Ledger, Record, Refusal};
 use crate::limits;
 use crate::machine::DeviceSet;
@@ -30,10 +30,7 @@ impl Ledger {
         if lease.state != LeaseState::Queued || lease.terms.queue {
             return Ok(lease);
         }
-        let Verdict::Wait(wait) = Walk::new(self).judge_newcomer(&lease) else {
-            return Ok(lease);
-        };
-        let refusal = self.busy(&lease, wait);
+        let refusal = self.busy(&lease, Walk::new(self).survey().wait(self, &lease));
         if lease.attempt == attempt {
             self.end_unanswered(id, "its wait_s ran out");
             self.serve_queue();

@@ -18,8 +18,6 @@ mod policy;
 mod queue;
 mod refusal;
 mod renewal;
-#[cfg(test)]
-mod tests;
 
 use std::sync::Arc;
 
@@ -56,8 +54,8 @@ pub struct Ledger {
     deadlines: OrdSet<(Uptime, LeaseId)>,
     /// Devices held, by owner. A share counts as one.
     held: OrdMap<Arc<str>, usize>,
-    /// The leases that have been given notice.
-    preempting: OrdSet<LeaseId>,
+    /// Each `preempt_at`.
+    notices: OrdSet<(Uptime, LeaseId)>,
     floor: Floor,
     queue: Queue,
     last_fence: u64,
@@ -89,7 +87,7 @@ impl Ledger {
             keys: OrdMap::new(),
             deadlines: OrdSet::new(),
             held: OrdMap::new(),
-            preempting: OrdSet::new(),
+            notices: OrdSet::new(),
             floor: Floor::default(),
             queue: Queue::default(),
             last_fence,

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::Line;
+use super::Group;
 use crate::ledger::{Lease, LeaseId, Ledger};
 use crate::machine::{DeviceSet, Slot};
 use crate::time::Uptime;
@@ -11,7 +11,7 @@ use crate::time::Uptime;
 /// One waiter's prospects on one set of devices.
 pub struct Forecast<'a> {
     ledger: &'a Ledger,
-    line: &'a Line,
+    group: &'a Group,
     devices: DeviceSet,
     holders: Vec<&'a Lease>,
 }
@@ -31,18 +31,22 @@ struct Future<'a> {
 }
 
 impl<'a> Forecast<'a> {
-    pub(super) fn new(ledger: &'a Ledger, line: &'a Line, devices: DeviceSet) -> Self {
+    /// `None` if the waiter would not fit even with all of `devices` free.
+    pub(super) fn new(ledger: &'a Ledger, group: &'a Group, devices: DeviceSet) -> Option<Self> {
+        if !ledger.fits(group, devices) {
+            return None;
+        }
         let mut holders: Vec<&Lease> =
             devices.iter().flat_map(|slot| ledger.holders(slot)).map(|lease| &**lease).collect();
         holders.sort_unstable_by_key(|lease| lease.id);
         holders.dedup_by_key(|lease| lease.id);
-        Self { ledger, line, devices, holders }
+        Some(Self { ledger, group, devices, holders })
     }
 
-    pub fn may_preempt(&self, holder: &Lease) -> bool {
-        !self.line.key.preemptible
+    fn may_preempt(&self, holder: &Lease) -> bool {
+        !self.group.kind.preemptible
             && holder.terms.preemptible
-            && holder.terms.priority <= self.line.key.priority
+            && holder.terms.priority <= self.group.kind.priority
     }
 
     /// When the waiter fits, if each holder leaves when `leaves` says.
@@ -60,6 +64,12 @@ impl<'a> Forecast<'a> {
         })
     }
 
+    /// When the waiter fits, but for the leases that it may preempt.
+    pub fn start_by_preempting(&self) -> Option<Uptime> {
+        let now = self.ledger.now.uptime;
+        self.start(|holder| if self.may_preempt(holder) { Some(now) } else { holder.ends_by() })
+    }
+
     /// The least that must end for the waiter to start, beyond the leases already `doomed`.
     pub fn claim(&self, doomed: &BTreeSet<LeaseId>) -> Option<Claim<'a>> {
         let is_doomed = |lease: &Lease| doomed.contains(&lease.id);
@@ -72,10 +82,15 @@ impl<'a> Forecast<'a> {
         if !self.without(victims.iter().copied()).fits() {
             return None;
         }
-        // Spare those first that have had no notice, rank highest, and have run longest.
+        // Spare those first that would leave last, rank highest, and have run longest. Giving the
+        // notice then changes no lease's place, so that the next walk chooses the same.
         victims.sort_unstable_by_key(|lease| {
             let fence = lease.grant.as_ref().map(|grant| grant.fence);
-            (is_doomed(lease), lease.preempt_at.is_some(), Reverse(lease.terms.priority), fence)
+            (
+                is_doomed(lease),
+                Reverse((self.ledger.notice_for(lease), lease.terms.priority)),
+                fence,
+            )
         });
         let mut next = 0;
         while next < victims.len() {
@@ -86,8 +101,12 @@ impl<'a> Forecast<'a> {
             }
         }
         let usable = self.without(victims.iter().copied()).usable;
-        let choice =
-            self.ledger.placer.choose(&self.line.key.demand, self.line.eligible, usable, usable)?;
+        let choice = self.ledger.placer.choose(
+            &self.group.kind.demand,
+            self.group.eligible,
+            usable,
+            usable,
+        )?;
         // The free ones too, in case a device that it chose is slow to clear.
         let devices =
             choice.ring.into_iter().collect::<DeviceSet>() | (usable & self.ledger.floor.free());
@@ -115,13 +134,13 @@ impl Future<'_> {
     fn can_use(&self, slot: Slot) -> bool {
         let floor = &self.forecast.ledger.floor;
         let (leavers, freed_mib) = self.gone[slot];
-        match self.forecast.line.key.demand.share_mib {
+        match self.forecast.group.kind.demand.share_mib {
             Some(share_mib) => floor.room_without_mib(slot, leavers, freed_mib) >= share_mib,
             None => floor.holders(slot).len() == leavers,
         }
     }
 
     fn fits(&self) -> bool {
-        self.forecast.ledger.fits(self.forecast.line, self.usable)
+        self.forecast.ledger.fits(self.forecast.group, self.usable)
     }
 }

@@ -1,5 +1,6 @@
 //! Devices that are kept for waiters, and who may use them meanwhile.
 
+use super::Kind;
 use crate::machine::DeviceSet;
 use crate::time::{Uptime, seconds};
 
@@ -56,28 +57,22 @@ impl Reservations {
 
     /// The devices that `guest` may not have now.
     pub fn barred(&self, guest: Guest) -> DeviceSet {
-        self.barred_unless(guest, |end| {
-            guest.duration_s.is_some_and(|duration| self.now + seconds(duration) <= end)
+        self.barred_unless(guest.preemptible, |window| match (window, guest.duration_s) {
+            (Window::Until(end), Some(duration_s)) => self.now + seconds(duration_s) <= end,
+            (Window::ShortLeases, Some(duration_s)) => duration_s <= self.backfill_s,
+            (Window::Closed, _) | (_, None) => false,
         })
     }
 
-    /// The devices that `guest` cannot count on later, since windows close.
-    pub fn barred_later(&self, guest: Guest) -> DeviceSet {
-        self.barred_unless(guest, |_| false)
+    /// The devices that a waiter cannot count on later, since windows close.
+    pub(super) fn barred_later(&self, kind: &Kind) -> DeviceSet {
+        self.barred_unless(kind.preemptible, |window| window == Window::ShortLeases && kind.short)
     }
 
-    fn barred_unless(&self, guest: Guest, ends_by: impl Fn(Uptime) -> bool) -> DeviceSet {
-        let admits = |reservation: &Reservation| match reservation.window {
-            _ if guest.preemptible && reservation.admits_preemptible => true,
-            Window::Until(end) => ends_by(end),
-            Window::ShortLeases => {
-                guest.duration_s.is_some_and(|duration| duration <= self.backfill_s)
-            }
-            Window::Closed => false,
-        };
+    fn barred_unless(&self, preemptible: bool, fits: impl Fn(Window) -> bool) -> DeviceSet {
         self.made
             .iter()
-            .filter(|made| !admits(made))
+            .filter(|made| !(fits(made.window) || preemptible && made.admits_preemptible))
             .fold(DeviceSet::EMPTY, |barred, made| barred | made.devices)
     }
 }

@@ -1,13 +1,13 @@
-//! What the floor has for a line's demand.
+//! What the floor has for a group's demand.
 
-use super::Line;
+use super::Group;
 use crate::ledger::Ledger;
 use crate::machine::DeviceSet;
 use crate::placement::{Choice, Demand};
 
 impl Ledger {
-    pub(super) fn fits(&self, line: &Line, devices: DeviceSet) -> bool {
-        self.placer.fits(&line.key.demand, line.eligible, devices)
+    pub(super) fn fits(&self, group: &Group, devices: DeviceSet) -> bool {
+        self.placer.fits(&group.kind.demand, group.eligible, devices)
     }
 
     /// The devices on which waiting for a release would not help.
@@ -18,16 +18,17 @@ impl Ledger {
     }
 
     /// Those of the `usable` devices that have room now.
-    pub(super) fn open(&self, line: &Line, usable: DeviceSet) -> DeviceSet {
-        usable & self.floor.free() | self.shared_with_room(line, usable)
+    pub(super) fn open(&self, group: &Group, usable: DeviceSet) -> DeviceSet {
+        usable & self.floor.free() | self.shared_with_room(group, usable)
     }
 
     /// Shares are packed, so that whole devices stay free.
-    pub(super) fn place(&self, line: &Line, allowed: DeviceSet) -> Option<Choice> {
+    pub(super) fn place(&self, group: &Group, allowed: DeviceSet) -> Option<Choice> {
         let free = self.floor.free();
-        let choose = |devices| self.placer.choose(&line.key.demand, line.eligible, devices, free);
+        let choose =
+            |devices| self.placer.choose(&group.kind.demand, group.eligible, devices, free);
         let devices = &self.machine().devices;
-        let shared = self.shared_with_room(line, allowed).iter();
+        let shared = self.shared_with_room(group, allowed).iter();
         match shared.min_by_key(|&slot| (devices[slot].may_time_out, self.floor.room_mib(slot))) {
             Some(slot) => {
                 let mut choice = choose(DeviceSet::only(slot))?;
@@ -36,13 +37,13 @@ impl Ledger {
                     format!("Device {index} is the fullest shared device with room ({room} MiB).");
                 Some(choice)
             }
-            None if self.fits(line, allowed & free) => choose(allowed & free),
+            None if self.fits(group, allowed & free) => choose(allowed & free),
             None => None,
         }
     }
 
-    fn shared_with_room(&self, line: &Line, usable: DeviceSet) -> DeviceSet {
-        line.key.demand.share_mib.map_or(DeviceSet::EMPTY, |share_mib| {
+    fn shared_with_room(&self, group: &Group, usable: DeviceSet) -> DeviceSet {
+        group.kind.demand.share_mib.map_or(DeviceSet::EMPTY, |share_mib| {
             (usable & self.floor.shared()).filter(|slot| self.floor.room_mib(slot) >= share_mib)
         })
     }

@@ -1,8 +1,8 @@
 //! What a walk of the queue found.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::LineKey;
+use super::hindrance::Hindrances;
 use super::reservation::{Guest, Reservations};
 use crate::ledger::{Lease, LeaseId, Ledger};
 use crate::machine::DeviceSet;
@@ -22,37 +22,27 @@ impl From<WaitCode> for Wait {
 }
 
 pub struct Survey {
-    pub(super) now: Uptime,
+    now: Uptime,
     pub(super) reservations: Reservations,
-    /// Of the waiters that were looked at.
-    pub(super) waits: Vec<(LeaseId, Wait)>,
+    /// Of the waiters that reserved.
+    pub(super) waits: BTreeMap<LeaseId, Wait>,
     /// The leases that must make way.
     pub(super) victims: BTreeSet<LeaseId>,
-    /// Waiters that are the first to reserve some device, and not yet at the front.
-    pub(super) promotions: Vec<LeaseId>,
 }
 
 impl Survey {
+    pub(super) fn new(ledger: &Ledger) -> Self {
+        let now = ledger.now.uptime;
+        let reservations = Reservations::new(now, ledger.policy.backfill_s);
+        Self { now, reservations, waits: BTreeMap::new(), victims: BTreeSet::new() }
+    }
+
     /// Why a queued lease waits.
     pub fn wait(&self, ledger: &Ledger, lease: &Lease) -> Wait {
-        let key = LineKey::of(lease);
-        let ahead_in_line = |id: &LeaseId| {
-            let other = &ledger.leases[id];
-            other.arrival <= lease.arrival
-                && other.owner == lease.owner
-                && LineKey::of(other) == key
-        };
-        match self.waits.iter().rfind(|(id, _)| ahead_in_line(id)) {
-            Some(&(id, wait)) if id == lease.id => wait,
-            Some(&(
-                _,
-                Wait {
-                    code: code @ (WaitCode::Paused | WaitCode::OutOfService | WaitCode::Quota),
-                    ..
-                },
-            )) => code.into(),
-            _ => WaitCode::Turn.into(),
-        }
+        self.waits.get(&lease.id).copied().unwrap_or_else(|| {
+            let (group, order) = (ledger.empty_group(lease), ledger.order_of(lease));
+            Hindrances::new(ledger).of(&group, &lease.owner, order).unwrap_or(WaitCode::Turn).into()
+        })
     }
 
     pub fn reserved(&self) -> DeviceSet {
@@ -69,11 +59,9 @@ impl Survey {
 
     /// Whether some waiter would start later than it has been told.
     pub fn is_broken_by(&self, other: &Self) -> bool {
-        self.waits.iter().filter_map(|(id, wait)| Some((id, wait.starts_by?))).any(
-            |(id, promised)| {
-                let outcome = other.waits.iter().find(|(other, _)| other == id);
-                outcome.and_then(|(_, wait)| wait.starts_by).is_none_or(|start| start > promised)
-            },
-        )
+        let mut promises = self.waits.iter().filter_map(|(id, wait)| Some((id, wait.starts_by?)));
+        promises.any(|(id, promised)| {
+            other.waits.get(id).and_then(|wait| wait.starts_by).is_none_or(|start| start > promised)
+        })
     }
 }

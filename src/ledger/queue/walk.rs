@@ -1,15 +1,10 @@
-//! One pass over the queue in its order: who can start, and what each of the others reserves.
+//! One pass over the queue in its order, up to the first waiter that can move.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
-
-use imbl::vector;
-
-use super::forecast::Forecast;
-use super::reservation::{Guest, Reservation, Reservations, Window};
-use super::{Line, LineKey, Survey, Wait, Waiter};
+use super::hindrance::Hindrances;
+use super::order::{Order, Procession, Turn};
+use super::reservation::Guest;
+use super::{Group, Survey, Wait, Waiter};
 use crate::ledger::{Lease, LeaseId, Ledger};
-use crate::limits;
 use crate::machine::DeviceSet;
 use crate::placement::Choice;
 use crate::vocabulary::WaitCode;
@@ -24,209 +19,126 @@ pub struct Start {
     pub backfilled: bool,
 }
 
+/// Either changes the order, so a walk ends with it.
+pub(super) enum Move {
+    Start(LeaseId, Start),
+    ToFront(LeaseId),
+}
+
 pub struct Walk<'a> {
-    ledger: &'a Ledger,
-    out_of_service: DeviceSet,
-    /// For owners with a quota: what their waiters so far are going to need of it.
-    awaited: BTreeMap<&'a str, usize>,
-    /// Devices that waiters are about to get.
-    claimed: DeviceSet,
+    pub(super) ledger: &'a Ledger,
+    hindrances: Hindrances<'a>,
+    /// Every device that a waiter so far could end up with.
+    pub(super) wanted: DeviceSet,
+    /// The same, for just those waiters that are not at the front.
+    contested: DeviceSet,
+    /// Devices that a share is about to get, and that may then have room for more.
+    pub(super) opening: DeviceSet,
     pub(super) survey: Survey,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(ledger: &'a Ledger) -> Self {
-        let now = ledger.now.uptime;
-        let survey = Survey {
-            now,
-            reservations: Reservations::new(now, ledger.policy.backfill_s),
-            waits: Vec::new(),
-            victims: BTreeSet::new(),
-            promotions: Vec::new(),
-        };
         Self {
             ledger,
-            out_of_service: ledger.floor.out_of_service(now),
-            awaited: BTreeMap::new(),
-            claimed: DeviceSet::EMPTY,
-            survey,
+            hindrances: Hindrances::new(ledger),
+            wanted: DeviceSet::EMPTY,
+            contested: DeviceSet::EMPTY,
+            opening: DeviceSet::EMPTY,
+            survey: Survey::new(ledger),
         }
     }
 
-    /// Walks a queue in which nobody can start.
+    /// Walks a queue in which nobody can move.
     pub fn survey(mut self) -> Survey {
-        self.first_start(None);
+        self.first_move(None);
         self.survey
     }
 
-    /// Judges a request where it would stand, without letting it reserve or preempt.
+    /// Judges a request where it would stand.
     pub fn judge_newcomer(&mut self, lease: &Lease) -> Verdict {
-        let ledger = self.ledger;
-        let line = Line {
-            key: LineKey::of(lease),
-            eligible: lease.terms.demand.eligible(ledger.machine(), ledger.mode),
-            waiters: vector![],
-            head_since: ledger.last_fence,
-        };
-        self.first_start(Some((&line, lease.arrival)));
-        self.judge(&line, Waiter::of(lease))
+        let (group, order) = (self.ledger.empty_group(lease), self.ledger.order_of(lease));
+        self.first_move(Some(order));
+        if let Some(code) = self.hindrances.of(&group, &lease.owner, order) {
+            return Verdict::Wait(code.into());
+        }
+        let (usable, waiter) = (self.hindrances.usable(&group), Waiter::of(lease));
+        match self.start(&group, waiter, usable) {
+            Some(start) => Verdict::Start(start),
+            None => Verdict::Wait(self.reserve(&group, usable, self.reaches_front(usable))),
+        }
     }
 
     pub fn reserved(&self) -> DeviceSet {
-        self.survey.reservations.all()
+        self.survey.reserved()
     }
 
-    /// The first waiter that can start, among those ahead of `newcomer`.
-    pub(super) fn first_start(
-        &mut self,
-        newcomer: Option<(&Line, u64)>,
-    ) -> Option<(LeaseId, Start)> {
-        let ledger = self.ledger;
-        let stop = newcomer.map(|(line, arrival)| (ledger.rank(line), arrival));
-        let lines: Vec<&Line> = ledger.queue.lines().collect();
-        let cursor = |number: usize, place: usize| {
-            let line = lines[number];
-            Some(Reverse(((ledger.rank(line), line.waiters.get(place)?.arrival), number, place)))
-        };
-        let mut cursors: BinaryHeap<_> =
-            (0..lines.len()).filter_map(|number| cursor(number, 0)).collect();
-        while let Some(Reverse((order, number, place))) = cursors.pop()
-            && stop.is_none_or(|stop| order < stop)
+    pub(super) fn first_move(&mut self, before: Option<Order>) -> Option<Move> {
+        let mut procession = Procession::new(self.ledger);
+        while let Some(turn) = procession.next()
+            && before.is_none_or(|before| turn.order < before)
         {
-            let line = lines[number];
-            let waiter = line.waiters[place];
-            let wait = match self.judge(line, waiter) {
-                Verdict::Start(start) => return Some((waiter.id, start)),
-                Verdict::Wait(wait) => wait,
-            };
-            self.survey.waits.push((waiter.id, wait));
-            self.await_quota(line, wait);
-            cursors.extend(
-                self.next_of_interest(line, place, wait).and_then(|next| cursor(number, next)),
-            );
+            let (group, waiter) = (turn.group, turn.waiter());
+            match self.hindrances.of(group, &turn.line.owner, turn.order) {
+                Some(WaitCode::Quota) => continue,
+                Some(_) => {
+                    procession.dismiss(turn);
+                    continue;
+                }
+                None => {}
+            }
+            let (usable, at_front) = (self.hindrances.usable(group), group.kind.front.is_some());
+            if let Some(start) = self.start(group, waiter, usable) {
+                return Some(Move::Start(waiter.id, start));
+            } else if !at_front && self.reaches_front(usable) {
+                return Some(Move::ToFront(waiter.id));
+            } else if !at_front {
+                self.contested |= usable;
+            }
+            let wait = self.reserve(group, usable, at_front);
+            self.survey.waits.insert(waiter.id, wait);
+            match wait.code {
+                // It has left the other devices to those behind.
+                WaitCode::Preemption | WaitCode::Clearing => procession.call(turn, turn.place + 1),
+                _ if self.can_backfill(group, usable) => procession.call(turn, next_shorter(turn)),
+                _ => procession.dismiss(turn),
+            }
         }
         None
     }
 
-    fn judge(&mut self, line: &Line, waiter: Waiter) -> Verdict {
-        let ledger = self.ledger;
-        let usable = self.usable(line);
-        let key = &line.key;
-        let awaited = self.awaited.get(&*key.owner).copied().unwrap_or(0);
-        let over_quota = |limit| ledger.held_by(&key.owner) + awaited + key.demand.count > limit;
-        let obstacle = if ledger.pause.is_some() {
-            WaitCode::Paused
-        } else if !ledger.fits(line, usable) {
-            WaitCode::OutOfService
-        } else if self.device_quota(line).is_some_and(over_quota) {
-            WaitCode::Quota
-        } else {
-            let guest = Guest { duration_s: waiter.max_duration_s, preemptible: key.preemptible };
-            let allowed = usable - self.survey.reservations.barred(guest);
-            return match ledger.place(line, allowed) {
-                Some(choice) => {
-                    let backfilled = choice.ring.iter().any(|&slot| self.reserved().contains(slot));
-                    Verdict::Start(Start { choice, backfilled })
-                }
-                None => Verdict::Wait(self.reserve(line, waiter.id, guest, usable)),
-            };
-        };
-        Verdict::Wait(obstacle.into())
+    fn start(&self, group: &Group, waiter: Waiter, usable: DeviceSet) -> Option<Start> {
+        let allowed = self.allowed(group, waiter.max_duration_s, usable);
+        let choice = self.ledger.place(group, allowed)?;
+        let backfilled = choice.ring.iter().any(|&slot| self.reserved().contains(slot));
+        Some(Start { choice, backfilled })
     }
 
-    /// Keeps devices for a waiter that only other leases hold up.
-    fn reserve(&mut self, line: &Line, id: LeaseId, guest: Guest, usable: DeviceSet) -> Wait {
-        let ledger = self.ledger;
-        let unreserved = usable - self.reserved();
-        let is_first = ledger.fits(line, unreserved);
-        // A grant that is about to happen changes the order, so nobody behind it is promoted yet.
-        let keeps_its_turn = line.key.front.is_some() || !usable.intersects(self.claimed);
-        let open_later = usable - self.survey.reservations.barred_later(guest);
-        let forecast =
-            |devices| ledger.fits(line, devices).then(|| Forecast::new(ledger, line, devices));
-        let behind = forecast(open_later);
-        let mut reservation = Reservation {
-            devices: usable,
-            window: Window::ShortLeases,
-            admits_preemptible: !guest.preemptible,
-        };
-        let mut wait = Wait::from(if is_first { WaitCode::Devices } else { WaitCode::Turn });
-
-        if let Some(claim) =
-            behind.as_ref().and_then(|forecast| forecast.claim(&self.survey.victims))
-        {
-            let notice = self.survey.now + limits::PREEMPTION_NOTICE;
-            wait.starts_by =
-                claim.victims.iter().map(|victim| victim.preempt_at.unwrap_or(notice)).max();
-            wait.code =
-                if claim.victims.is_empty() { WaitCode::Clearing } else { WaitCode::Preemption };
-            self.survey.victims.extend(claim.victims.iter().map(|victim| victim.id));
-            self.claimed |= claim.devices;
-            reservation = Reservation {
-                devices: claim.devices,
-                window: Window::Closed,
-                admits_preemptible: false,
-            };
-        } else if let Some(forecast) =
-            if is_first && unreserved != open_later { forecast(unreserved) } else { behind }
-        {
-            let now = self.survey.now;
-            let ready = forecast.start(|holder| {
-                if forecast.may_preempt(holder) { Some(now) } else { holder.ends_by() }
-            });
-            reservation.window = ready.map_or(Window::ShortLeases, Window::Until);
-            if is_first && keeps_its_turn {
-                let by_preemption = ready.map(|ready| ready + limits::PREEMPTION_NOTICE);
-                wait.starts_by =
-                    forecast.start(Lease::ends_by).into_iter().chain(by_preemption).min();
-            }
-        } else if guest.preemptible {
-            // What waiters ahead have reserved keeps their windows, but is closed to its like.
-            reservation.devices = open_later;
-        } else {
-            // It cannot start before those ahead, so their windows cost it nothing.
-            reservation.devices = unreserved;
-        }
-
-        if line.key.front.is_none() && keeps_its_turn && reservation.devices.intersects(unreserved)
-        {
-            self.survey.promotions.push(id);
-        }
-        self.survey.reservations.add(reservation);
-        wait
+    /// It is the first to want some device, and would pass nobody who wants any of its others.
+    ///
+    /// Without the second condition, two streams of requests could starve one for their overlap.
+    fn reaches_front(&self, usable: DeviceSet) -> bool {
+        !usable.is_subset(self.wanted) && !usable.intersects(self.contested)
     }
 
-    fn await_quota(&mut self, line: &'a Line, wait: Wait) {
-        if self.device_quota(line).is_some() && wait.code != WaitCode::OutOfService {
-            *self.awaited.entry(&line.key.owner).or_default() += line.key.demand.count;
-        }
+    /// Whether the shortest lease of the group could start now.
+    fn can_backfill(&self, group: &Group, usable: DeviceSet) -> bool {
+        group.durations.get_min().is_some_and(|&(duration_s, _)| {
+            let allowed = self.allowed(group, Some(duration_s), usable);
+            self.ledger.fits(group, self.ledger.open(group, allowed))
+        })
     }
 
-    /// The next waiter in the line whose verdict may differ, or may bear on others'.
-    fn next_of_interest(&self, line: &Line, place: usize, wait: Wait) -> Option<usize> {
-        match wait.code {
-            WaitCode::Paused | WaitCode::OutOfService | WaitCode::Quota => None,
-            WaitCode::Preemption | WaitCode::Clearing => Some(place + 1),
-            _ if self.device_quota(line).is_some() => Some(place + 1),
-            // Only reservations stand in the way, so a shorter lease may slip in.
-            _ if self.ledger.fits(line, self.ledger.open(line, self.usable(line))) => {
-                let duration = |waiter: &Waiter| waiter.max_duration_s.unwrap_or(u32::MAX);
-                let too_long = duration(&line.waiters[place]);
-                let behind = line.waiters.focus().narrow(place..).into_iter();
-                behind
-                    .map(duration)
-                    .position(|duration| duration < too_long)
-                    .map(|skipped| place + skipped)
-            }
-            _ => None,
-        }
+    fn allowed(&self, group: &Group, duration_s: Option<u32>, usable: DeviceSet) -> DeviceSet {
+        let guest = Guest { duration_s, preemptible: group.kind.preemptible };
+        usable - self.survey.reservations.barred(guest)
     }
+}
 
-    fn usable(&self, line: &Line) -> DeviceSet {
-        line.eligible - self.ledger.unfit(&line.key.demand, self.out_of_service)
-    }
-
-    fn device_quota(&self, line: &Line) -> Option<usize> {
-        self.ledger.policy.quota(&line.key.owner).max_devices
-    }
+/// The place of the next waiter in the line that asks for less time, or the line's end.
+fn next_shorter(turn: Turn) -> usize {
+    let duration = |waiter: &Waiter| waiter.max_duration_s.unwrap_or(u32::MAX);
+    let too_long = duration(&turn.waiter());
+    let rest = turn.line.waiters.focus().narrow(turn.place..).into_iter();
+    turn.place + rest.take_while(|waiter| duration(waiter) >= too_long).count()
 }
