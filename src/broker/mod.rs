@@ -12,6 +12,8 @@ mod leasing;
 mod meters;
 mod parts;
 mod readings;
+#[cfg(test)]
+mod tests;
 mod thread;
 mod view;
 mod watch;

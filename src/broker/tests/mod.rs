@@ -1,0 +1,15 @@
+//! The broker, its ledger and its store together, in virtual time.
+
+mod ask;
+mod backfill;
+mod callers;
+mod clocks;
+mod faults;
+mod order;
+mod out_of_service;
+mod preemption;
+mod quotas;
+mod retention;
+mod rig;
+mod shares;
+mod simulation;
