@@ -5,6 +5,7 @@ mod cli;
 mod client;
 mod cluster;
 mod deployment;
+mod faults;
 mod hardware;
 mod health;
 mod layers;
