@@ -51,7 +51,9 @@ export const revoke = (lease) =>
 export const setMode = (mode) =>
   ask({
     title: `Switch to ${mode} mode?`,
-    text: `Requests that name no mode ${mode === "safe" ? "never get" : "may also get"} a GPU whose watchdog ends long kernels. Leases already granted stay.`,
+    text:
+      `Requests that name no mode ${mode === "safe" ? "never get" : "may also get"} a GPU ` +
+      "whose watchdog ends long kernels. Leases already granted stay.",
     verb: "Switch",
     act: () => order("PUT", "mode", { mode }),
   });

@@ -94,7 +94,9 @@ function clusters(edges) {
   /** @type {{seats: Set<Seat>, edges: Edge[]}[]} */
   let found = [];
   for (const next of edges) {
-    const touched = found.filter(({ seats, edges }) => edges[0].label === next.label && next.ends.some((end) => seats.has(end)));
+    const touched = found.filter(
+      ({ seats, edges }) => edges[0].label === next.label && next.ends.some((end) => seats.has(end)),
+    );
     const [home = { seats: new Set(), edges: [] }, ...others] = touched;
     for (const joining of [next, ...others.flatMap((other) => other.edges)]) {
       home.edges.push(joining);

@@ -28,7 +28,9 @@ export const panel = (name, title, aside, ...content) =>
  */
 export const choice = (label, options, chosen, choose) =>
   h("div.choice", { role: "group", "aria-label": label },
-    options.map(([value, text]) => h("button", { "aria-pressed": value === chosen, onclick: () => choose(value) }, text)),
+    options.map(([value, text]) =>
+      h("button", { "aria-pressed": value === chosen, onclick: () => choose(value) }, text),
+    ),
   );
 
 /**

@@ -185,14 +185,18 @@ fn what_cannot_be_followed_is_refused() {
 
 #[test]
 fn a_reader_who_stops_reading_is_dropped_and_holds_nobody_up() {
-    // Each event names every device, so that a few thousand fill the socket's buffers.
+    // Each event names every device, so that about a thousand fill the socket's buffers.
     let server = Launch::simulating(json!({"devices": vec![json!({}); 128]})).start();
     let lease = server.lease(json!({"count": 128}));
     let _stalled = Stream::open(&server, "");
     let mut lively = Stream::open(&server, "");
+    let mut renew = |times| {
+        (0..times).for_each(|_| drop(server.renew(&lease, json!({})).expect(200)));
+        assert_eq!(lively.by_ref().take(times).count(), times);
+    };
+    (0..24).for_each(|_| renew(50));
     until("the stalled reader is dropped", || {
-        (0..50).for_each(|_| drop(server.renew(&lease, json!({})).expect(200)));
-        assert_eq!(lively.by_ref().take(50).count(), 50);
+        renew(10);
         server.launch.log().contains("dropped a reader")
     });
 }

@@ -23,7 +23,12 @@ export function gauges({ memory_mib }, usage, past) {
   );
 }
 
-/** @param {string} label @param {string | number | null} value @param {string} unit @param {import("../dom.js").Tag} chart */
+/**
+ * @param {string} label
+ * @param {string | number | null} value
+ * @param {string} unit
+ * @param {import("../dom.js").Tag} chart
+ */
 const gauge = (label, value, unit, chart) =>
   h("div.gauge", {},
     h("span.faint", {}, label),

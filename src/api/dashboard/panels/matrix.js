@@ -31,12 +31,17 @@ export function matrix(state) {
       check?.gb_per_s && `${Math.round(check.gb_per_s)} GB/s measured`,
     );
     const look = [failed ? "failed" : !access && "indirect", lit[from] && lit[to] && "lit"].filter(Boolean).join(" ");
-    return h("td", { class: look, title: facts, "--heat": percent(speed ?? 0, fastest) }, failed ? "failed" : label ?? "?");
+    const heat = percent(speed ?? 0, fastest);
+    return h("td", { class: look, title: facts, "--heat": heat }, failed ? "failed" : label ?? "?");
   };
 
-  const table = h("table", { class: peers.devices.length > ROOMY ? "dense" : null },
-    h("thead", {}, h("tr", {}, h("td.corner"), peers.devices.map((_, to) => heading(to, "col")))),
-    h("tbody", {}, peers.devices.map((_, from) => h("tr", {}, heading(from, "row"), peers.devices.map((_, to) => cell(from, to))))),
+  const slots = [...peers.devices.keys()];
+  return panel("matrix", "Peer matrix", "Filled: peer access. Stronger is faster.",
+    h("div.scroll", { tabindex: 0 },
+      h("table", { class: slots.length > ROOMY ? "dense" : null },
+        h("thead", {}, h("tr", {}, h("td.corner"), slots.map((to) => heading(to, "col")))),
+        h("tbody", {}, slots.map((from) => h("tr", {}, heading(from, "row"), slots.map((to) => cell(from, to))))),
+      ),
+    ),
   );
-  return panel("matrix", "Peer matrix", "Filled: peer access. Stronger is faster.", h("div.scroll", { tabindex: 0 }, table));
 }

@@ -21,7 +21,9 @@ export const chosen = ({ preview }) =>
 
 /** @param {State} state */
 export function preview({ devices, count, preview }) {
-  const counts = devices.map((_, place) => place + 1).filter((n) => n <= EVERY_COUNT || n === devices.length || Number.isInteger(Math.log2(n)));
+  const counts = devices
+    .map((_, place) => place + 1)
+    .filter((n) => n <= EVERY_COUNT || n === devices.length || Number.isInteger(Math.log2(n)));
   /** @param {number} picked */
   function pick(picked) {
     update({ count: picked === count ? 0 : picked });
@@ -52,7 +54,9 @@ const indices = (devices) => devices.map((device) => device.index).join(", ");
 
 /** @param {State["preview"]} preview */
 function answer(preview) {
-  if (preview === null) return h("p.faint", {}, "Pick a count to see which GPUs a request would get now, and why. Nothing is leased.");
+  if (preview === null) {
+    return h("p.faint", {}, "Pick a count to see which GPUs a request would get now, and why. Nothing is leased.");
+  }
   if (typeof preview === "string") return h("p.note.warn", {}, preview);
   const { devices, placement: { reason, cpus, nics } } = preview;
   return [

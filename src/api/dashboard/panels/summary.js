@@ -9,15 +9,21 @@ export function summary({ machine, devices, queued }) {
   const free = devices.filter((device) => device.available).length;
   const held = devices.filter((device) => device.leases.length);
   const leases = new Set(held.flatMap((device) => device.leases.map((lease) => lease.id))).size;
-  const waiting = machine?.queue_length ?? 0;
-  const troubles = devices.map(trouble).filter(Boolean);
-  const tally = [...new Set(troubles)].map((word) => `${troubles.filter((other) => other === word).length} ${word}`);
+  const longest = queued.length ? `the longest for ${span(now() - Date.parse(queued[0].created_at))}` : "";
   return h("dl.summary", {},
     figure("Available", free, `of ${counted(devices.length, "GPU")}`, free ? "good" : null),
     figure("Leased", held.length, leases ? `in ${counted(leases, "lease")}` : ""),
-    figure("Waiting", waiting, queued.length ? `the longest for ${span(now() - Date.parse(queued[0].created_at))}` : ""),
-    figure("Need attention", troubles.length, tally.join(", "), troubles.includes("faulty") ? "bad" : troubles.length ? "warn" : null),
+    figure("Waiting", machine?.queue_length ?? 0, longest),
+    attention(devices.flatMap((device) => trouble(device) ?? [])),
   );
+}
+
+/** @param {string[]} troubles */
+function attention(troubles) {
+  const kinds = [...new Set(troubles)];
+  const tally = kinds.map((kind) => `${troubles.filter((other) => other === kind).length} ${kind}`);
+  const tone = kinds.includes("faulty") ? "bad" : kinds.length ? "warn" : null;
+  return figure("Need attention", troubles.length, (kinds.length > 1 ? tally : kinds).join(", "), tone);
 }
 
 /** @param {Device} device */

@@ -24,7 +24,11 @@ const CUT_SHORT = ["expired", "revoked", "preempted"];
 export function timeline({ devices, active, ended, endedCompleteFrom, spanMs }) {
   const end = now();
   const stays = [...new Map([...active, ...ended].map((lease) => [lease.id, lease])).values()]
-    .map((lease) => ({ lease, from: Date.parse(lease.granted_at ?? ""), to: lease.ended_at ? Date.parse(lease.ended_at) : end }))
+    .map((lease) => ({
+      lease,
+      from: Date.parse(lease.granted_at ?? ""),
+      to: lease.ended_at ? Date.parse(lease.ended_at) : end,
+    }))
     .filter(({ from, to }) => from && to > end - DAY)
     .sort((a, b) => a.from - b.from);
   if (!stays.length) return panel("timeline", "Timeline", null, h("p.empty", {}, "No leases in the last day."));
@@ -50,7 +54,8 @@ export function timeline({ devices, active, ended, endedCompleteFrom, spanMs }) 
   return panel("timeline", "Timeline",
     choice("Span", SPANS.map(({ ms, name }) => [ms, name]), shown.ms, (ms) => update({ spanMs: ms })),
     h("div.lanes", {}, h("div.marks", {}, marks.map((at) => h("span", { "--from": place(at) }, clock(at)))), lanes),
-    endedCompleteFrom > start && h("p.faint", {}, `Leases asked for before ${clock(endedCompleteFrom)} that have ended are too many to show.`),
+    endedCompleteFrom > start &&
+      h("p.faint", {}, `Leases asked for before ${clock(endedCompleteFrom)} that have ended are too many to show.`),
   );
 }
 
@@ -74,7 +79,6 @@ function stack(stays) {
 function bar({ lease, from, to }, level, place) {
   const look = lease.ended_at ? (CUT_SHORT.includes(lease.state) ? "cut" : null) : "held";
   const title = row(who(lease), `from ${clock(from)} for ${span(to - from)}`, lease.state);
-  return h("div.stay", { class: look, title, "--from": place(from), "--to": place(to), "--row": level, "--tone": colourOf(lease) },
-    h("bdi", {}, who(lease)),
-  );
+  const style = { "--from": place(from), "--to": place(to), "--row": level, "--tone": colourOf(lease) };
+  return h("div.stay", { class: look, title, ...style }, h("bdi", {}, who(lease)));
 }

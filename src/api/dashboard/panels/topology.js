@@ -98,15 +98,17 @@ function band({ node, seats }, groups, seatRadius) {
   const radius = Math.hypot(first.x, first.y);
   const width = 2 * seatRadius + 16;
   const long = Number(last.angle - first.angle > Math.PI);
+  const way = groups === 1 ? "L" : `A${radius} ${radius} 0 ${long} 0 `;
   const shape = groups === 1 && seats.length > 2
     ? h("circle.band", { r: radius, "stroke-width": width })
-    : h("path.band", { d: `M${at(first)}${groups === 1 ? "L" : `A${radius} ${radius} 0 ${long} 0 `}${at(last)}`, "stroke-width": width });
+    : h("path.band", { d: `M${at(first)}${way}${at(last)}`, "stroke-width": width });
 
   const angle = groups === 1 ? 0 : (first.angle + last.angle) / 2;
   const { x, y } = polar(angle, (groups === 1 && seats.length < 3 ? 0 : radius) + width / 2 + 12);
   const turn = (y > 1 ? 180 : 0) - (angle * 180) / Math.PI;
   const label = node === null ? groups > 1 && "NUMA unknown" : `NUMA ${node}`;
-  return h("g", {}, shape, h("text.numa", { transform: `translate(${at({ x, y })}) rotate(${turn.toFixed(1)})` }, label));
+  const transform = `translate(${at({ x, y })}) rotate(${turn.toFixed(1)})`;
+  return h("g", {}, shape, h("text.numa", { transform }, label));
 }
 
 /** @param {import("../graph.js").Hub} hub */

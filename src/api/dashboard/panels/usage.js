@@ -12,11 +12,14 @@ export function usage({ usage }) {
   const rows = usage.map(({ owner, gpu_hours, idle_gpu_hours }) =>
     h("tr", {},
       h("th", { scope: "row" }, name({ owner, holder: null })),
-      h("td.share", {}, h("div", { "--held": percent(gpu_hours, most), "--idle": percent(idle_gpu_hours, gpu_hours || 1) })),
+      h("td.share", {},
+        h("div", { "--held": percent(gpu_hours, most), "--idle": percent(idle_gpu_hours, gpu_hours || 1) }),
+      ),
       h("td", {}, hours(gpu_hours)),
       h("td.faint", {}, hours(idle_gpu_hours)),
     ),
   );
   const head = h("tr.faint", {}, h("th", {}, "Owner"), h("td"), h("th", {}, "Held"), h("th", {}, "Idle"));
-  return panel("usage", title, null, h("div.scroll", { tabindex: 0 }, h("table", {}, h("thead", {}, head), h("tbody", {}, rows))));
+  const table = h("table", {}, h("thead", {}, head), h("tbody", {}, rows));
+  return panel("usage", title, null, h("div.scroll", { tabindex: 0 }, table));
 }
