@@ -84,6 +84,7 @@ class Compose(Test):
         tool = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
         command = [*tool, "-p", f"lessor-{uuid.uuid4().hex}", "-f", ROOT / "docker" / name]
         env = {**os.environ, "LESSOR_IMAGE": IMAGE, "LESSOR_PUBLISH": "127.0.0.1:"}
+        env["ETCD_IMAGE"] = "lessor-ci-etcd"
 
         def compose(*arguments):
             return run(*command, *arguments, env=env)
@@ -100,6 +101,15 @@ class Compose(Test):
         compose("up", "--detach", "--force-recreate")
         server = Container(compose("ps", "-q")).ready()
         self.assertEqual(server.call("POST", f"/leases/{lease['id']}/renew", {}, token)[0], 200)
+
+    def test_the_cluster_leases_all_three_machines(self):
+        compose = self.project("compose.cluster.yaml")
+        compose("up", "--detach")
+        server = Container(compose("ps", "-q", "gpu-1")).ready()
+        eventually("they are leased", lambda: server.succeeds("lessor", "lease", "--machines=3"))
+        (lease,) = server.call("GET", "/cluster/leases")[1]["leases"]
+        masters = [member["env"]["MASTER_ADDR"] for member in lease["members"]]
+        self.assertEqual(masters, ["gpu-1"] * 3)
 
     def test_the_node_asks_for_every_gpu_and_the_hosts_processes(self):
         compose = self.project("compose.yaml")
