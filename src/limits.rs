@@ -244,6 +244,10 @@ pub const MASTER_PORTS: Range<u16> = 20_000..29_000;
 pub const CLUSTER_CONNECT: Duration = Duration::from_secs(2);
 /// A machine that takes longer counts as unreachable.
 pub const PEER_CALL: Duration = Duration::from_secs(3);
+/// What a machine that has just timed out gets instead, when all are asked.
+pub const SUSPECT_CALL: Duration = Duration::from_millis(250);
+/// After this it gets the whole time again, in case it is only slow.
+pub const SUSPICION: Duration = Duration::from_secs(30);
 /// Room for etcd to elect a leader of its own.
 pub const ETCD_CALL: Duration = Duration::from_secs(3);
 /// Before etcd is tried again.

@@ -69,7 +69,7 @@ impl Cluster {
         let present = &self.present.borrow().entries.clone();
         let ask = async |listed: Listed| {
             let answer = match present.contains_key(&listed.member.machine) {
-                true => self.peers.call(&listed.member, call).await,
+                true => self.peers.canvass(&listed.member, call).await,
                 false => Err(unavailable("It has stopped, or has lost touch with etcd.")),
             };
             (listed, answer)

@@ -1,6 +1,8 @@
 //! Calls between machines. Each is safe to repeat.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -15,6 +17,7 @@ use crate::wire::Problem;
 /// The number is that of the format of [`Envelope`] and its answers.
 pub const PEER_PATH: &str = "/cluster/peer/1";
 pub const SECRET_HEADER: &str = "Cluster-Secret";
+const TOO_SLOW: &str = "it did not answer in time";
 
 #[derive(Serialize, Deserialize)]
 pub struct Envelope<C> {
@@ -77,17 +80,28 @@ impl From<Order> for Request {
 pub struct Peers {
     http: reqwest::Client,
     pub(super) secret: Option<String>,
+    /// Who has let a call time out, and when.
+    silent: Mutex<HashMap<String, Instant>>,
 }
 
 impl Peers {
     pub fn new(http: reqwest::Client, secret: Option<String>) -> Self {
-        Self { http, secret }
+        Self { http, secret, silent: Mutex::default() }
     }
 
     /// Where both have no secret, the caller has been let in as an admin. Comparing hashes
     /// gives nothing away by its timing.
     pub fn admits(&self, shown: Option<&str>) -> bool {
         self.secret.as_deref().map(token_hash) == shown.map(token_hash)
+    }
+
+    /// For a question to many: a machine that has just been silent does not hold it up again.
+    pub(super) async fn canvass<T: DeserializeOwned>(&self, to: &Member, call: &Call) -> Result<T> {
+        if self.silent().get(&to.machine).is_none_or(|at| at.elapsed() > limits::SUSPICION) {
+            return self.call(to, call).await;
+        }
+        let answer = tokio::time::timeout(limits::SUSPECT_CALL, self.call(to, call)).await;
+        answer.unwrap_or_else(|_| Err(unreachable(to, TOO_SLOW)))
     }
 
     pub(super) async fn call<T: DeserializeOwned>(&self, to: &Member, call: &Call) -> Result<T> {
@@ -98,12 +112,16 @@ impl Peers {
                 answer => answer,
             }
         };
-        let cause = match tokio::time::timeout(limits::PEER_CALL, twice).await {
-            Ok(Ok(answer)) => return answer,
-            Ok(Err(error)) => root_cause(&error).to_string(),
-            Err(_) => "it did not answer in time".into(),
+        let Ok(outcome) = tokio::time::timeout(limits::PEER_CALL, twice).await else {
+            self.silent().insert(to.machine.clone(), Instant::now());
+            return Err(unreachable(to, TOO_SLOW));
         };
-        Err(unavailable(format!("It cannot be reached at {}: {cause}.", to.url)))
+        self.silent().remove(&to.machine);
+        outcome.unwrap_or_else(|error| Err(unreachable(to, root_cause(&error))))
+    }
+
+    fn silent(&self) -> MutexGuard<'_, HashMap<String, Instant>> {
+        self.silent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     async fn send<T: DeserializeOwned>(
@@ -124,4 +142,8 @@ impl Peers {
         let problem: Problem = response.json().await?;
         Ok(Err(unavailable(format!("It does not take this machine's calls: {problem}"))))
     }
+}
+
+fn unreachable(member: &Member, cause: impl std::fmt::Display) -> Problem {
+    unavailable(format!("It cannot be reached at {}: {cause}.", member.url))
 }

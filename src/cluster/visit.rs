@@ -70,8 +70,12 @@ impl Cluster {
 
     /// The coordinator sees it in the members' summaries, closes the record, and tells the rest.
     pub(super) async fn end(&self, source: Source, ending: Ending) -> Result<Status> {
-        let action = Action::End { state: ending.state, reason: ending.reason };
-        let status = self.visit(source, true, action).await;
+        let action = Action::End { state: ending.state, reason: ending.reason.clone() };
+        let mut status = self.visit(source, true, action).await;
+        // With every member away, the record is the only place to say so.
+        if let (Source::Etcd(entry), None) = (&status.source, &status.ending) {
+            status.ending = self.end_record(entry, ending.clone()).await?.map(|_| ending);
+        }
         let detail = "No member of the lease can be reached. Try again, or let it expire.";
         status.ending.is_some().then_some(status).ok_or_else(|| unavailable(detail))
     }

@@ -143,7 +143,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl Lease {
     /// When `max_duration_s` runs out.
     pub fn ends_by(&self) -> Option<Uptime> {
-        Some(self.grant.as_ref()?.at.uptime + seconds(self.terms.max_duration_s?))
+        // A hold does not age, unless its short duration is what let it pass a waiter.
+        let grant = self.grant.as_ref().filter(|grant| grant.backfilled || !self.is_hold())?;
+        Some(grant.at.uptime + seconds(self.terms.max_duration_s?))
     }
 
     /// When it ends unless something intervenes.

@@ -131,7 +131,9 @@ impl Ledger {
     }
 
     fn enforce_idle_timeout(&mut self, lease: &Lease, idle: Duration) {
-        let Some(timeout_s) = lease.terms.idle_timeout_s else { return };
+        let Some(timeout_s) = lease.terms.idle_timeout_s.filter(|_| !lease.is_hold()) else {
+            return;
+        };
         let timeout = seconds(timeout_s);
         let warned = lease.warnings.iter().any(|warning| warning.code == WarningCode::Idle);
         if warned && idle >= timeout {

@@ -36,6 +36,8 @@ open_enum! {
         NoMigSlices = "no_mig_slices",
         /// A setting has no effect.
         SettingIgnored = "setting_ignored",
+        /// The lease only holds devices for a cluster lease that waits for its other machines.
+        ClusterHold = "cluster_hold",
         /// A member of a cluster lease does not answer. Its part ends unless a renewal reaches it.
         MemberUnreachable = "member_unreachable",
         /// etcd does not answer, so no cluster lease is granted, and machines are listed as last known.

@@ -66,6 +66,11 @@ pub fn rendezvous(roster: &Roster, machine: &str, devices: usize) -> BTreeMap<St
     plain.into_iter().flat_map(both).collect()
 }
 
+pub fn hold_warning() -> Warning {
+    let detail = "It only holds devices for a cluster lease that waits for its other machines.";
+    Warning::new(WarningCode::ClusterHold, detail)
+}
+
 fn member(((member, part), rank): ((&Member, &Part), u32)) -> ClusterMember {
     let lease = part.as_ref().ok().and_then(Option::as_ref);
     ClusterMember {

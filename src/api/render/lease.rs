@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::cluster::rendezvous;
+use super::cluster::{hold_warning, rendezvous};
 use super::count;
 use crate::api::App;
 use crate::broker::View;
@@ -61,7 +61,12 @@ pub fn lease(app: &App, view: &View, lease: &Lease) -> wire::Lease {
                 starts_by: None,
             },
         }),
-        warnings: lease.warnings.clone(),
+        warnings: lease
+            .warnings
+            .iter()
+            .cloned()
+            .chain(lease.is_hold().then(hold_warning))
+            .collect(),
     }
 }
 

@@ -80,7 +80,9 @@ fn trouble(Overview { machine, devices, leases }: &Overview) -> String {
         describe::troubles(device).into_iter().map(|text| format!("GPU {}: {text}", device.index))
     });
     // The others are their device's too, or concern the holder alone.
-    let concerns_all = |code| matches!(code, WarningCode::Idle | WarningCode::Preemption);
+    let concerns_all = |code| {
+        matches!(code, WarningCode::Idle | WarningCode::Preemption | WarningCode::ClusterHold)
+    };
     let of_leases = leases.iter().flat_map(|lease| {
         let warnings = lease.warnings.iter().filter(|warning| concerns_all(warning.code));
         warnings.map(|warning| {

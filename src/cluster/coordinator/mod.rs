@@ -3,9 +3,10 @@
 //! It keeps nothing that its successor needs. Records are in etcd, and holds on the machines.
 
 mod choice;
-mod grant;
+mod granter;
 mod places;
 mod queue;
+mod steps;
 mod sweep;
 
 use std::convert::Infallible;

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use reqwest::header::AUTHORIZATION;
-use reqwest::{Response, Url};
+use reqwest::{Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
@@ -163,7 +163,8 @@ impl Etcd {
             |_| format!("{status} {:.200}", text.trim()),
             |complaint: Complaint| complaint.message,
         );
-        Err(if status.is_client_error() { Failure::Untouched(why) } else { Failure::Unknown(why) })
+        let is_refusal = status.is_client_error() && status != StatusCode::REQUEST_TIMEOUT;
+        Err(if is_refusal { Failure::Untouched(why) } else { Failure::Unknown(why) })
     }
 
     fn token(&self) -> std::sync::MutexGuard<'_, Option<String>> {

@@ -1,8 +1,8 @@
 //! Granting, keeping and ending, with everything in order.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::rig::{Fleet, members, pair, path, plain};
+use super::rig::{Etcd, Fleet, members, pair, path, plain};
 use crate::support::{Launch, column, eventually, text, until};
 
 #[test]
@@ -161,4 +161,29 @@ fn f4_neither_idleness_nor_renewal_writes_to_etcd() {
         (fleet.etcd.revision() == before).then_some(())
     };
     eventually("etcd's revision stands still", is_still);
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn old_records_are_pruned_with_their_keys() {
+    let mut fleet = Fleet::of(1);
+    let [old, young] = ["old", "young"].map(|key| {
+        let lease = fleet[0].with("Idempotency-Key", key).take(json!({}));
+        fleet[0].release_all(&lease);
+        format!("/lessor/ended/{}", text(&lease["id"]))
+    });
+    let keys = |etcd: &Etcd, prefix| {
+        let listed = etcd.ctl(&format!("get /lessor/{prefix} --prefix --keys-only"));
+        Vec::from_iter(listed.split_whitespace().map(str::to_owned))
+    };
+    until("both have ended", || keys(&fleet.etcd, "ended").len() == 2);
+    let record = fleet.etcd.ctl(&format!("get {old} --print-value-only"));
+    let mut record: Value = serde_json::from_str(&record).unwrap();
+    record["value"]["ending"]["at"] = json!("2020-01-01T00:00:00Z");
+    fleet.etcd.ctl(&format!("put {old} {}", record.to_string().replace(' ', "_")));
+
+    // A new coordinator prunes at once.
+    fleet.machines[0].restart();
+    until("the old one is gone", || keys(&fleet.etcd, "ended") == [young.clone()]);
+    assert_eq!(keys(&fleet.etcd, "keys").len(), 1);
 }

@@ -5,7 +5,7 @@ use std::thread;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::rig::{Etcd, Fleet, Relay, address, joining, members, name, path, plain};
+use super::rig::{Etcd, Fleet, Relay, address, behind_relay, joining, members, name, path, plain};
 use crate::support::{column, eventually, text, until};
 
 #[test]
@@ -83,16 +83,13 @@ fn f1_a_silent_member_is_named_never_free_and_told_of_the_end_later() {
 #[ignore = "needs etcd"]
 fn f2_of_two_large_requests_one_gets_all_though_the_coordinator_dies_midway() {
     let etcd = Etcd::start();
-    let (listen, relayed) = (address(), address());
-    let relay = Relay::new(relayed, listen);
     let start = |name| joining(plain(), name, &etcd.url).start();
     // The first to join coordinates. It has no part in the lease, since its devices are taken.
     let mut coordinator = start("z");
     coordinator.await_reachable(1);
     coordinator.lease(json!({}));
-    let behind_relay = plain().listen(&listen.to_string());
-    let args = ["--name", "a", "--etcd", &etcd.url, "--advertise", &relayed.to_string()];
-    let machines = [behind_relay.args(args).start(), start("b"), start("c"), start("d")];
+    let (a, relay) = behind_relay("a", &etcd);
+    let machines = [a, start("b"), start("c"), start("d")];
     coordinator.await_reachable(5);
 
     relay.swallow(r#"{"hold":"#);
@@ -167,4 +164,32 @@ fn f5_a_clone_is_refused_with_the_cause_and_a_restart_is_not() {
     fleet.machines[0].restart();
     until("it is back", || fleet[0].launch.log().contains("in the cluster"));
     assert!(!fleet[0].launch.log().contains("in use"));
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_machine_that_only_etcd_can_hear_does_not_stop_the_queue() {
+    let fleet = Fleet::of(2);
+    let (_deaf, relay) = behind_relay("z", &fleet.etcd);
+    fleet.machines.iter().for_each(|machine| machine.await_reachable(3));
+    relay.swallow("");
+    let local = fleet[0].lease(json!({}));
+    let waiter = fleet[0].ask(json!({"machines": 2, "count": 2, "queue": true})).expect(202);
+    for _ in 0..3 {
+        fleet[0].ask(json!({"count": 2})).problem(409, "busy");
+    }
+    fleet[0].release(&local);
+    assert_eq!(members(&fleet[0].await_state(&waiter, "active")), "ab");
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_lease_whose_members_are_all_away_can_be_released() {
+    let mut fleet = Fleet::of(2);
+    let lease = fleet[1].take(json!({}));
+    fleet.machines[0].kill();
+    assert!(fleet[1].renew_all(&lease).problem(503, "unavailable").starts_with("a: "));
+    assert_eq!(fleet[1].release_all(&lease)["state"], "released");
+    fleet.machines[0].restart();
+    fleet[0].await_free();
 }

@@ -42,6 +42,14 @@ pub fn joining(launch: Launch, name: &str, etcd: &str) -> Launch {
     launch.listen(&listen).args(["--name", name, "--etcd", etcd, "--advertise", &listen])
 }
 
+/// A machine that the others reach only through a relay.
+pub fn behind_relay(name: &str, etcd: &Etcd) -> (Server, Relay) {
+    let listen = address();
+    let relay = Relay::new(address(), listen);
+    let args = ["--name", name, "--etcd", &etcd.url, "--advertise", &relay.address.to_string()];
+    (plain().listen(&listen.to_string()).args(args).start(), relay)
+}
+
 impl Fleet {
     pub fn of(count: usize) -> Self {
         Self::new((0..count).map(|_| plain()))
