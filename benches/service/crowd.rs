@@ -18,7 +18,17 @@ const WAITERS: usize = 10_000;
 const FLOOD: Duration = Duration::from_secs(8);
 const DASHBOARDS: usize = 50;
 /// What an open dashboard asks for, and every how many seconds.
-const DASHBOARD: [(&str, u64); 3] = [("GET /machine", 1), ("GET /devices", 1), ("GET /leases", 1)];
+const DASHBOARD: [(&str, u64); 9] = [
+    ("GET /machine", 1),
+    ("GET /devices", 1),
+    ("GET /leases?state=active&limit=200", 1),
+    ("GET /readyz", 5),
+    ("GET /peers", 15),
+    ("GET /leases?state=ended&order=newest&limit=300", 30),
+    ("GET /usage", 60),
+    ("GET /caller", 60),
+    ("GET /readings", 300),
+];
 
 pub async fn renewals() -> Result<()> {
     let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
