@@ -12,7 +12,7 @@ use utoipa::openapi::{self, Content, Ref, RefOr, Required, Response};
 
 use super::access::{Need, Role};
 use super::error::PROBLEM_JSON;
-use super::routes::ClosestPolicy;
+use super::routes::{ClosestPolicy, UsageFormat};
 use crate::wire;
 
 #[derive(OpenApi)]
@@ -25,7 +25,7 @@ use crate::wire;
         license(name = "Apache-2.0", identifier = "Apache-2.0"),
     ),
     security(("token" = []), ()),
-    components(schemas(ClosestPolicy, wire::Event, wire::Problem)),
+    components(schemas(ClosestPolicy, UsageFormat, wire::Event, wire::Problem)),
     tags(
         (name = "leases", description = "Getting, keeping and giving back devices"),
         (name = "devices", description = "The machine and what is on it"),

@@ -27,6 +27,7 @@ use utoipa_axum::routes;
 
 pub use self::devices::DeviceListCache;
 pub use self::nodes::Policy as ClosestPolicy;
+pub use self::usage::Format as UsageFormat;
 use super::{ApiError, App, spec};
 
 type Shared = axum::extract::State<Arc<App>>;

@@ -24,13 +24,13 @@ pub struct Period {
     /// Count from the start of the hour that has this moment; all time if absent.
     since: Option<Timestamp>,
     /// `json` if absent.
-    #[param(inline)]
     format: Option<Format>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-enum Format {
+#[schema(as = UsageFormat)]
+pub enum Format {
     Json,
     Csv,
 }
