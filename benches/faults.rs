@@ -1,10 +1,7 @@
 //! The simulation at length: `cargo bench --features unstable --bench faults -- [STEPS [SEED]]`.
 
 #[allow(dead_code)]
-#[path = "../src/broker/tests/ask.rs"]
-mod ask;
-#[allow(dead_code)]
-#[path = "../src/broker/tests/rig.rs"]
+#[path = "../src/broker/tests/rig/mod.rs"]
 mod rig;
 #[path = "../src/broker/tests/simulation/mod.rs"]
 mod simulation;

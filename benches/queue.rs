@@ -1,12 +1,9 @@
 //! What a long queue costs, and what its order gains over strict arrival order.
 
-#[allow(dead_code)]
-#[path = "../src/broker/tests/ask.rs"]
-mod ask;
 #[path = "queue/day.rs"]
 mod day;
 #[allow(dead_code)]
-#[path = "../src/broker/tests/rig.rs"]
+#[path = "../src/broker/tests/rig/mod.rs"]
 mod rig;
 
 use std::collections::VecDeque;
@@ -17,8 +14,7 @@ use lessor::unstable::{
     broker, driver, health, ledger, limits, machine, placement, simulate, store, time, vocabulary,
 };
 
-use self::ask::{Ask, ask};
-use self::rig::Rig;
+use self::rig::{Ask, Rig, ask};
 
 const OTHERS: usize = limits::QUEUE_LENGTH - 1;
 const ROUNDS: usize = 3000;

@@ -5,9 +5,8 @@ use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
-use crate::ask::ask;
 use crate::broker::Command;
-use crate::rig::Rig;
+use crate::rig::{Rig, ask};
 use crate::time::seconds;
 use crate::vocabulary::LeaseState;
 
@@ -50,7 +49,7 @@ pub fn compare() {
         assert!(ours.utilization > strict.utilization, "the machine must be used better");
         assert!(ours.small.mean < strict.small.mean, "small jobs must wait less");
         // In arrival order nobody starves, which makes its longest wait the measure.
-        assert!(ours.large.longest <= 2.0 * strict.large.longest, "a large job was starved");
+        assert!(ours.large.longest <= strict.large.longest, "a large job was starved");
     }
 }
 

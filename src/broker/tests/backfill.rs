@@ -1,7 +1,6 @@
 //! `starts_by`, and who may use reserved devices until then.
 
-use super::ask::ask;
-use super::rig::{Rig, machine};
+use super::rig::{Rig, ask, machine};
 use crate::ledger::{Policy, Refusal};
 use crate::time::seconds;
 use crate::vocabulary::LeaseState::{Active, Queued};

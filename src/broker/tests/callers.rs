@@ -1,7 +1,6 @@
 //! Keeping a place, losing it, and finding it again.
 
-use super::ask::ask;
-use super::rig::Rig;
+use super::rig::{Rig, ask};
 use crate::broker::{Command, Notice};
 use crate::ledger::{LeaseId, Refusal};
 use crate::time::seconds;

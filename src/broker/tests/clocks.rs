@@ -2,8 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::ask::ask;
-use super::rig::Rig;
+use super::rig::{Rig, ask};
 use crate::ledger::{LeaseId, Refusal};
 use crate::time::seconds;
 use crate::vocabulary::LeaseState::{Active, Expired};

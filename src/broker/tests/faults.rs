@@ -60,6 +60,11 @@ fn a_store_that_forgets_filters_is_caught() {
 }
 
 #[test]
+fn a_store_that_forgets_owners_is_caught() {
+    breaks(Promise::QuotasHold, || each(|lease| lease.owner = lease.id.to_string().into()));
+}
+
+#[test]
 fn a_store_that_forgets_keys_is_caught() {
     let rename = |lease: &mut Lease| lease.key.iter_mut().for_each(|key| key.text = "".into());
     breaks(Promise::OneLeaseToAKey, || each(rename));

@@ -1,6 +1,5 @@
 //! The broker, its ledger and its store together, in virtual time.
 
-mod ask;
 mod backfill;
 mod callers;
 mod clocks;

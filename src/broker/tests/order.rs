@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::ask::ask;
-use super::rig::{Rig, machine};
+use super::rig::{Rig, ask, machine};
 use crate::ledger::{Policy, Refusal};
 use crate::limits;
 use crate::vocabulary::LeaseState::{Active, Queued};

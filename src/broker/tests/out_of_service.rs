@@ -1,7 +1,6 @@
 //! Waiters that no release would help.
 
-use super::ask::ask;
-use super::rig::{Rig, uuid};
+use super::rig::{Rig, ask, machine, uuid};
 use crate::broker::Admin;
 use crate::driver::Report;
 use crate::ledger::Refusal;
@@ -54,7 +53,7 @@ fn d8_cordoned() {
 #[test]
 fn d8_gone() {
     let rediscover = |rig: &mut Rig, names: &[&str]| {
-        rig.machine = super::rig::machine(names);
+        rig.machine = machine(names);
         rig.discover();
     };
     d8("has 1", |rig| rediscover(rig, &["A100"]), |rig| rediscover(rig, &["A100"; 2]));

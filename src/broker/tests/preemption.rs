@@ -1,7 +1,6 @@
 //! Leases that fill what would stand idle, and make way.
 
-use super::ask::ask;
-use super::rig::{MEMORY_MIB, Rig};
+use super::rig::{MEMORY_MIB, Rig, ask};
 use crate::vocabulary::LeaseState::{Active, Expired, Preempted};
 use crate::vocabulary::WaitCode::{Clearing, Devices, Preemption};
 use crate::vocabulary::WarningCode;

@@ -1,7 +1,6 @@
 //! Limits for each owner.
 
-use super::ask::{Ask, ask};
-use super::rig::{Rig, machine, uuid};
+use super::rig::{Ask, Rig, ask, machine, uuid};
 use crate::broker::Admin;
 use crate::ledger::{Policy, Quota, Refusal};
 use crate::vocabulary::LeaseState::Active;

@@ -1,7 +1,6 @@
 //! How long the past is kept.
 
-use super::ask::ask;
-use super::rig::Rig;
+use super::rig::{Rig, ask};
 use crate::ledger::Refusal;
 use crate::limits;
 use crate::time::seconds;

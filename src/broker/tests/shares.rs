@@ -1,7 +1,6 @@
 //! Several leases on one device.
 
-use super::ask::ask;
-use super::rig::{MEMORY_MIB, Rig};
+use super::rig::{MEMORY_MIB, Rig, ask};
 use crate::driver::Report;
 use crate::health::{ComputeMode, Sample, Vitals};
 use crate::ledger::Refusal;

@@ -1,7 +1,6 @@
 //! Everything that a caller can do, at random.
 
-use super::super::ask::{Ask, ask};
-use super::super::rig::MEMORY_MIB;
+use super::super::rig::{Ask, MEMORY_MIB, ask};
 use super::{Episode, MODELS};
 use crate::broker::{Command, Notice};
 use crate::ledger::Renewal;

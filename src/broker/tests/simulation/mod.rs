@@ -1,15 +1,18 @@
 //! Random callers and random faults against the real broker, with a witness to every step.
 
+mod account;
 mod callers;
 mod mishaps;
+mod promise;
 mod witness;
 
 use std::time::Duration;
 
 use fastrand::Rng;
 
-pub use self::witness::{Broken, Promise};
-use self::witness::{Witness, require};
+use self::promise::require;
+pub use self::promise::{Broken, Promise};
+use self::witness::Witness;
 use super::rig::{Rig, machine, uuid};
 use crate::broker::{Admin, Command, Notice};
 use crate::driver::Report;

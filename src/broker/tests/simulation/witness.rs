@@ -1,40 +1,16 @@
 //! Keeps its own account of every lease, from what each step reports, and on its own clock.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::super::rig::{MEMORY_MIB, Rig};
+use super::account::Account;
+use super::promise::{Broken, Promise, require};
 use crate::broker::{Command, Notice, Step, View};
 use crate::ledger::{Grant, Lease, LeaseId};
-use crate::placement::Demand;
 use crate::time::seconds;
 use crate::vocabulary::LeaseState;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Promise {
-    ExclusiveIsExclusive,
-    SharesFit,
-    GrantsAreAsAsked,
-    QuotasHold,
-    FencesRise,
-    OneLeaseToAKey,
-    NothingEndsEarly,
-    NothingEndsLate,
-    NothingIsLost,
-    NothingReturns,
-    NobodyWaitsInVain,
-    StartsByHolds,
-    TheQueueDrains,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub struct Broken(pub Promise, pub String);
-
-pub fn require(holds: bool, promise: Promise, evidence: &dyn Debug) -> Result<(), Broken> {
-    if holds { Ok(()) } else { Err(Broken(promise, format!("{evidence:?}"))) }
-}
 
 #[derive(Default)]
 pub struct Witness {
@@ -44,38 +20,6 @@ pub struct Witness {
     ended: BTreeSet<LeaseId>,
     keys: BTreeMap<LeaseId, (Arc<str>, Arc<str>)>,
     last_fence: u64,
-}
-
-#[derive(Debug)]
-struct Account {
-    /// As last stored.
-    lease: Arc<Lease>,
-    /// These two as first seen, whatever the store makes of them later.
-    demand: Arc<Demand>,
-    devices: Vec<String>,
-    safe_until: Duration,
-    granted: Option<Duration>,
-    noticed: Option<Duration>,
-    starts_by: Option<Duration>,
-}
-
-impl Account {
-    fn grace(&self) -> Duration {
-        seconds(self.lease.terms.ttl_s.min(60))
-    }
-
-    fn renew(&mut self, now: Duration) {
-        let ttl = self.granted.map_or(self.grace(), |_| seconds(self.lease.terms.ttl_s));
-        self.safe_until = now + ttl;
-    }
-
-    fn has_run_for(&self, time_s: Option<u32>, now: Duration) -> bool {
-        self.granted.zip(time_s).is_some_and(|(granted, time_s)| now >= granted + seconds(time_s))
-    }
-
-    fn is_due(&self, now: Duration) -> bool {
-        now >= self.safe_until || self.has_run_for(self.lease.terms.max_duration_s, now)
-    }
 }
 
 impl Witness {
@@ -189,7 +133,7 @@ impl Witness {
             account.granted = Some(now);
             account.renew(now);
             self.judge_grant(&account, grant)?;
-            let is_fit = devices.is_none_or(|view| is_as_asked(&account, view));
+            let is_fit = devices.is_none_or(|view| account.is_as_asked(view));
             require(is_fit, Promise::GrantsAreAsAsked, &account)?;
         }
         self.live.insert(lease.id, account);
@@ -202,17 +146,7 @@ impl Witness {
             require(!self.keys.values().any(|used| *used == key), Promise::OneLeaseToAKey, lease)?;
             self.keys.insert(lease.id, key);
         }
-        let mut account = Account {
-            lease: lease.clone(),
-            demand: lease.terms.demand.clone(),
-            devices: Vec::new(),
-            safe_until: self.time,
-            granted: None,
-            noticed: None,
-            starts_by: None,
-        };
-        account.renew(self.time);
-        Ok(account)
+        Ok(Account::open(lease, self.time))
     }
 
     fn judge_grant(&mut self, new: &Account, grant: &Grant) -> Result<(), Broken> {
@@ -228,26 +162,8 @@ impl Witness {
                 None => require(holders.len() == 1, Promise::ExclusiveIsExclusive, &holders)?,
             }
         }
-        let owned = all().filter(|it| it.lease.owner == new.lease.owner);
+        let owned = all().filter(|it| it.owner == new.owner);
         let held: usize = owned.map(|it| it.devices.len()).sum();
         require(self.quota.is_none_or(|quota| held <= quota), Promise::QuotasHold, new)
     }
-}
-
-/// So many devices, each of which passes the filters, and is well and unused.
-fn is_as_asked(account: &Account, view: &View) -> bool {
-    let (demand, machine) = (&account.demand, view.machine());
-    let eligible = demand.eligible(machine, view.ledger.mode());
-    let is_fit = |uuid: &String| {
-        let health = &view.health[uuid];
-        let used_mib = health.sample().and_then(|sample| sample.memory_used_mib).unwrap_or(0);
-        let room_mib = demand.share_mib.map_or(256, |share_mib| MEMORY_MIB - share_mib);
-        machine.slot_of(uuid).is_some_and(|slot| eligible.contains(slot))
-            && health.fault().is_none()
-            && !view.settings.cordons.contains_key(uuid)
-            && used_mib <= room_mib
-    };
-    view.unready().is_none()
-        && account.devices.len() == demand.count
-        && account.devices.iter().all(is_fit)
 }

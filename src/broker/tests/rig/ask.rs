@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::rig::uuid;
+use super::uuid;
 use crate::ledger::{IdempotencyKey, LeaseId, Owner, Request, Standing, Terms};
 use crate::limits;
 use crate::machine::Slot;
