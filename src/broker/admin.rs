@@ -43,6 +43,8 @@ impl Broker {
             }
             Admin::ClearFault { device } => {
                 self.settings().missing.remove(&device);
+                // A device that is away has no health to change.
+                self.settings().faults.remove(&device);
                 self.change_health(&device, |health| health.clear_faults());
                 self.journal.orders.push(DriverOrder::Examine(device.clone()));
                 (EventKind::DeviceHealth, Some(device), "recorded faults were cleared".into())

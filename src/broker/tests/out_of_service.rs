@@ -60,6 +60,16 @@ fn d8_gone() {
 }
 
 #[test]
+fn a_fault_that_is_cleared_while_its_device_is_away_does_not_come_back_with_it() {
+    let mut rig = Rig::new(2);
+    rig.report(Report::Xid { uuid: uuid(1), code: 79 });
+    rig.report(Report::Discovered { machine: machine(&["A100"]), samples: Vec::new() });
+    rig.order(Admin::ClearFault { device: uuid(1) });
+    rig.discover();
+    rig.grants(ask("ann").count(2));
+}
+
+#[test]
 fn a_clearing_device_is_waited_for_a_minute_and_then_holds_nobody_up() {
     let mut rig = Rig::new(2);
     let holder = rig.grants(ask("ann").devices(&[0]));
