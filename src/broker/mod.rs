@@ -22,7 +22,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::command::{Admin, Command, DriverOrder, Notice, Reply};
-pub use self::handle::{Handle, Undelivered};
+pub use self::handle::Handle;
 use self::journal::Journal;
 pub use self::parts::PartCommand;
 pub use self::thread::{Hardware, Running};

@@ -23,7 +23,7 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
-pub use self::explain::{Place, Places, Preview};
+pub use self::explain::{Place, Places};
 use self::filing::Record;
 use self::floor::Floor;
 pub use self::floor::{Condition, Trouble};
@@ -131,10 +131,6 @@ impl Ledger {
 
     pub fn machine(&self) -> &Arc<Machine> {
         self.placer.machine()
-    }
-
-    pub fn placer(&self) -> &Placer {
-        &self.placer
     }
 
     pub fn mode(&self) -> Mode {

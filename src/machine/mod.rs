@@ -14,9 +14,8 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::architecture::Architecture;
 pub use self::attribute::AttributeValue;
-pub use self::closest::{ClosestPolicy, Neighbour, Node};
+pub use self::closest::{ClosestPolicy, Node};
 pub use self::cpus::CpuList;
 pub use self::device::{ComputeCapability, Device, MigSlice, PciBusId};
 pub use self::link::Link;

@@ -120,6 +120,7 @@ impl Placer {
     }
 
     /// The slowest hop of the widest ring through all of `set`.
+    #[cfg(test)]
     pub fn ring_gb_per_s(&self, set: DeviceSet) -> Option<f64> {
         self.widest(set.len(), set).gb_per_s()
     }

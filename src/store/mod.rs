@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::commit::Batch;
 pub use self::history::{History, LeaseFilter};
-pub use self::recovery::{Identity, Stored};
+pub use self::recovery::Identity;
 pub use self::settings::{Order, Settings, StoredCheck};
 pub use self::usage::Usage;
 use crate::ledger::{Lease, LeaseId};
