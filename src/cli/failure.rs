@@ -48,7 +48,9 @@ pub fn remedy(error: &Error) -> Option<&'static str> {
         },
         Error::Unexpected { .. } => "Check the address in --url or LESSOR_URL.",
         Error::Refused(problem) => match problem.code {
-            ProblemCode::Unauthenticated => "The command line sends the token in LESSOR_TOKEN.",
+            ProblemCode::Unauthenticated if !problem.detail.contains("LESSOR_TOKEN") => {
+                "The command line sends the token in LESSOR_TOKEN."
+            }
             ProblemCode::Busy => "`lessor status` shows who has the GPUs.",
             _ => return None,
         },

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 /// A field, its option, and the unit that the option's value needs.
-const FIELDS: [(&str, &str, &str); 13] = [
+const FIELDS: [(&str, &str, &str); 14] = [
     ("count", "--count", ""),
     ("devices", "--devices", ""),
     ("mode", "--mode", ""),
@@ -19,6 +19,7 @@ const FIELDS: [(&str, &str, &str); 13] = [
     ("max_duration_s", "--for", "s"),
     ("idle_timeout_s", "--idle-timeout", "s"),
     ("priority", "--priority", ""),
+    ("holder", "--holder", ""),
 ];
 
 const PHRASES: [(&str, &str); 8] = [

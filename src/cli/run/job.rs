@@ -118,10 +118,10 @@ pub fn look_for(program: &OsStr) -> Result<(), NotStarted> {
         Some(path)
             if !std::env::split_paths(&path).any(|folder| folder.join(program).is_file()) =>
         {
-            let hint = if program.as_encoded_bytes().contains(&b' ') {
-                "; give a shell's command line to `sh -c`"
-            } else {
-                ""
+            let hint = match program.as_encoded_bytes() {
+                name if name.contains(&b' ') => "; give a shell's command line to `sh -c`",
+                name if name.contains(&b'=') => "; set variables before `lessor run`",
+                _ => "",
             };
             Err(io::Error::new(ErrorKind::NotFound, format!("no such command in PATH{hint}")))
         }

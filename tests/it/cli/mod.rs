@@ -1,6 +1,7 @@
 //! The command line, as a shell sees it.
 
 mod admin;
+mod connection;
 mod doctor;
 mod errors;
 mod inside;

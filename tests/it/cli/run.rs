@@ -86,6 +86,7 @@ fn a_command_that_cannot_run_is_refused_as_a_shell_would_and_before_the_queue() 
     let server = one_gpu();
     server.lease(json!({}));
     assert_has(&refused(&server, "run no-such-program", 127), &["no-such-program", "PATH"]);
+    assert_has(&refused(&server, "run SEED=1 true", 127), &["set variables before"]);
     refused(&server, "run ./no-such-program", 127);
     refused(&server, "run ./out", 126);
     refused(&server, "run /", 126);
