@@ -94,7 +94,7 @@ fn add_role(operation: &mut Operation, need: Need) {
     let (role, alternative) = match need {
         Need::Nothing => return operation.security = Some(Vec::new()),
         Need::Role(role) => (role, ""),
-        Need::UserOrLeaseToken => (Role::User, ", or the lease's own token"),
+        Need::RoleOrLeaseToken(role) => (role, ", or the lease's own token"),
         Need::AdminOrClusterSecret => (Role::Admin, ", or the cluster's secret"),
     };
     operation.extensions.get_or_insert_default().insert("x-role".into(), role.to_string().into());

@@ -36,14 +36,16 @@ impl Events {
             let devices = client.devices(&DeviceFilter::default()).await;
             let devices = devices.into_iter().flat_map(|list| list.devices);
             let indices = devices.map(|device| (device.uuid, device.index)).collect();
+            let mut was_cut_off = false;
             loop {
-                match events.next().await {
+                let next = events.next().await;
+                let has_warned = std::mem::replace(&mut was_cut_off, next.is_err());
+                match next {
                     Ok(event) if output.json => output::print_json_line(&event)?,
                     Ok(event) => output::print(&line(&event, &indices))?,
-                    Err(error) if error.is_transient() => {
-                        output::warn(format!("{error}; trying again"))
-                    }
-                    Err(error) => return Err(error.into()),
+                    Err(error) if !error.is_transient() => return Err(error.into()),
+                    Err(_) if has_warned => {}
+                    Err(error) => output::warn(format!("{error}; trying again")),
                 }
             }
         })

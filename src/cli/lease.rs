@@ -59,12 +59,8 @@ impl Take {
                 None => self.take(client, output, interruption).await,
             }
         });
-        // `eval` of nothing succeeds, and the script would go on to use every GPU.
-        if !matches!(outcome, Ok(Waited::Done(())))
-            && !self.remote.output.json
-            && !stdout().is_terminal()
-        {
-            let _ = output::print("false");
+        if !matches!(outcome, Ok(Waited::Done(()))) && !self.remote.output.json {
+            fail_the_eval();
         }
         Ok(match outcome? {
             Waited::Done(()) => ExitCode::SUCCESS,
@@ -125,5 +121,12 @@ impl Take {
                 describe::short_id(&earlier)
             ));
         }
+    }
+}
+
+/// `eval` of nothing succeeds, and the script would go on to use every GPU.
+pub fn fail_the_eval() {
+    if !stdout().is_terminal() {
+        let _ = output::print("false");
     }
 }

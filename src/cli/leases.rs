@@ -1,9 +1,7 @@
 //! `lessor leases`.
 
-use std::time::Duration;
-
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{ArgPredicate, PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 
 use super::connection::Remote;
@@ -22,6 +20,7 @@ pub struct Leases {
     id: Option<String>,
     /// Only those in this state
     #[arg(long, default_value = "live", value_parser = state())]
+    #[arg(default_value_if("since", ArgPredicate::IsPresent, "all"))]
     state: StateFilter,
     /// The ended ones too
     #[arg(short, long, conflicts_with = "state")]
@@ -35,9 +34,9 @@ pub struct Leases {
     /// Only those with this label; may be repeated
     #[arg(short, long = "label", value_name = "KEY=VALUE", value_parser = request::label)]
     labels: Vec<(String, String)>,
-    /// Leave out those that ended longer ago than this, such as 2h
-    #[arg(long, value_name = "TIME", value_parser = units::duration)]
-    since: Option<Duration>,
+    /// Those that were live at some time since then, such as 2h or 2026-01-31
+    #[arg(long, value_name = "WHEN", value_parser = units::moment)]
+    since: Option<Timestamp>,
     /// At most this many
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
     limit: u32,
@@ -52,7 +51,7 @@ impl Leases {
             owner: self.owner,
             holder: self.holder,
             labels: self.labels,
-            since: self.since.map(|ago| Timestamp::now() - ago),
+            since: self.since,
             newest_first: true,
             ..LeaseFilter::default()
         };

@@ -110,15 +110,20 @@ pub fn main() -> ExitCode {
             failure::report(&error);
             ExitCode::FAILURE
         }
-        // The usual 2 would pass for the job's own exit code.
-        Err(misuse)
-            if misuse.use_stderr() && std::env::args_os().nth(1).is_some_and(|it| it == "run") =>
-        {
-            let _ = misuse.print();
-            run::FAILED.into()
-        }
-        Err(misuse) => misuse.exit(),
+        Err(misuse) if misuse.use_stderr() => refuse(&misuse),
+        Err(help) => help.exit(),
     }
+}
+
+fn refuse(misuse: &clap::Error) -> ExitCode {
+    let _ = misuse.print();
+    let mut words = std::env::args_os().skip(1);
+    let command = words.next().unwrap_or_default();
+    if command == "lease" && words.all(|word| word != "--json") {
+        lease::fail_the_eval();
+    }
+    // The usual 2 would pass for the job's own exit code.
+    ExitCode::from(if command == "run" { run::FAILED } else { 2 })
 }
 
 #[cfg(test)]

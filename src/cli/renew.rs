@@ -6,7 +6,7 @@ use super::connection::Remote;
 use super::output::{describe, printable};
 use super::{held, units};
 use crate::limits;
-use crate::wire::{LeaseTerms, RenewRequest};
+use crate::wire::{Lease, LeaseTerms, RenewRequest};
 
 /// Start a lease's time afresh, or make it longer
 #[derive(Args)]
@@ -28,7 +28,8 @@ impl Renew {
         self.remote.run(async |client, output| {
             let id = held::named_or_surrounding(client, self.id.as_deref()).await?;
             let renew_here = async |token: Option<&str>| {
-                client.renew(&id, token, &self.terms(&client.lease(&id).await?.request)).await
+                let lease: Lease = client.reading(&id, token).send().await?;
+                client.renew(&id, token, &self.terms(&lease.request)).await
             };
             let here = held::with_token(&id, renew_here).await;
             if !held::may_be_elsewhere(client, &here).await {

@@ -97,7 +97,7 @@ async fn await_grant(
         }
         tokio::select! {
             change = client.cluster_lease_change(&lease, limits::PLACE_POLL_S) => match change {
-                Ok(now) => lease = now,
+                Ok(now) => lease = ClusterLease { lease_token: asked.lease_token.clone(), ..now },
                 Err(error) if error.is_transient() => sleep(limits::REJOIN_PAUSE).await,
                 Err(error) => return Err(error.into()),
             },
@@ -108,7 +108,7 @@ async fn await_grant(
         }
     }
     anyhow::ensure!(!lease.state.has_ended(), "the lease {}", describe::cluster_ending(&lease));
-    Ok(ClusterLease { lease_token: asked.lease_token.clone(), ..lease })
+    Ok(lease)
 }
 
 /// Exports for this shell, then each member as a comment.

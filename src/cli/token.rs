@@ -1,11 +1,11 @@
 //! `lessor token`: works on the state folder, so it needs no server and no token of its own.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use serde_json::json;
 
+use super::output::{self, Cell, Output, Table};
 use super::serve::Options;
 use crate::api::access::{Role, TokenFile, TokenRecord};
 use crate::store::Store;
@@ -37,11 +37,7 @@ enum Action {
         role: Role,
     },
     /// List the tokens' names and roles
-    List {
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-    },
+    List(Output),
     /// End a token at once; the leases taken with it stay
     Revoke {
         /// The token's name
@@ -56,15 +52,15 @@ impl Token {
         let state_dir = options.over_file(config.as_deref())?.state_dir()?;
         let file = TokenFile::new(&state_dir);
         if matches!(Store::path(&state_dir).try_exists(), Ok(false)) {
-            eprintln!(
-                "lessor: warning: no server has used {} yet. If yours keeps its state elsewhere, \
+            output::warn(format_args!(
+                "no server has used {} yet. If yours keeps its state elsewhere, \
                  give the same --state-dir, --config or --simulate here.",
                 state_dir.display()
-            );
+            ));
         }
         match action {
             Action::Create { name, role } => create(&file, name, role),
-            Action::List { json } => list(&file.read()?, json),
+            Action::List(output) => list(&file.read()?, output),
             Action::Revoke { name } => revoke(&file, &name),
         }
     }
@@ -78,30 +74,23 @@ fn create(file: &TokenFile, name: String, role: Role) -> anyhow::Result<()> {
         tokens.push(record);
         Ok(())
     })?;
-    writeln!(std::io::stdout(), "{token}")?;
+    output::print(&token).context("the token was made but not shown; revoke it, and try again")?;
     if tokens.len() == 1 {
-        eprintln!(
-            "lessor: with a token made, callers without one cannot lease unless the server has \
-             --anonymous admin"
+        output::note(
+            "with a token made, callers without one cannot lease unless the server has \
+             --anonymous admin",
         );
     }
     Ok(())
 }
 
-fn list(tokens: &[TokenRecord], json: bool) -> anyhow::Result<()> {
-    let mut out = std::io::stdout().lock();
-    if json {
-        let shown = tokens.iter().map(
-            |token| json!({"name": token.name, "role": token.role, "created_at": token.created_at}),
-        );
-        return Ok(writeln!(out, "{:#}", json!({"tokens": Vec::from_iter(shown)}))?);
-    }
-    let width = tokens.iter().map(|token| token.name.len()).fold("NAME".len(), usize::max);
-    writeln!(out, "{:width$}  ROLE    CREATED", "NAME")?;
+fn list(tokens: &[TokenRecord], output: Output) -> anyhow::Result<()> {
+    let (mut shown, mut table) = (Vec::new(), Table::new(["NAME", "ROLE", "CREATED"]));
     for TokenRecord { name, role, created_at, .. } in tokens {
-        writeln!(out, "{name:width$}  {role:6}  {created_at:.0}")?;
+        shown.push(json!({"name": name, "role": role, "created_at": created_at}));
+        table.row([Cell::plain(name), Cell::plain(role), Cell::plain(format!("{created_at:.0}"))]);
     }
-    Ok(())
+    output.show(&json!({"tokens": shown}), |_| table.to_string())
 }
 
 fn revoke(file: &TokenFile, name: &str) -> anyhow::Result<()> {
@@ -111,9 +100,9 @@ fn revoke(file: &TokenFile, name: &str) -> anyhow::Result<()> {
         Ok(())
     })?;
     if left.is_empty() {
-        eprintln!(
-            "lessor: warning: that was the last token, so a server on loopback with neither \
-             --socket nor --anonymous takes every caller for an admin again"
+        output::warn(
+            "that was the last token, so a server on loopback with neither \
+             --socket nor --anonymous takes every caller for an admin again",
         );
     }
     Ok(())

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use jiff::SpanRelativeTo;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use jiff::{SpanRelativeTo, Timestamp};
 
 /// Cards offer less than the size on the box: ECC and the driver take up to 9% (T4, L4, L40S).
 const USABLE_PART: f64 = 0.9;
@@ -59,6 +61,17 @@ pub fn seconds(text: &str) -> Result<u32, String> {
         Ok(seconds @ 1..) => Ok(seconds),
         _ => Err("it must be at least 1s".to_owned()),
     }
+}
+
+/// A [`duration`] back from now, or a date or time, which is in UTC unless it has an offset.
+pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let text = text.trim();
+    // A bare number could be days, a year or a date.
+    let ago = || duration(text).ok().filter(|_| text.parse::<f64>().is_err());
+    (text.parse().ok())
+        .or_else(|| Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
+        .or_else(|| Timestamp::now().checked_sub(ago()?).ok())
+        .ok_or("write a time such as 12h or 7d, or a date such as 2026-01-31")
 }
 
 /// MiB, shown as `512M`, `1.5G` or `80G`.

@@ -1,8 +1,6 @@
 //! `lessor usage`.
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
 
 use super::connection::Remote;
 use super::output::{self, Cell, Table, paint, style};
@@ -13,7 +11,7 @@ use crate::wire::UsageReport;
 #[derive(clap::Args)]
 pub struct Usage {
     /// How far back, such as 7d or 12h; or a date or time in UTC, such as 2026-01-31 [default: all time]
-    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    #[arg(long, value_name = "WHEN", value_parser = units::moment)]
     since: Option<Timestamp>,
     /// Print CSV, for a spreadsheet
     #[arg(long, conflicts_with = "json")]
@@ -29,16 +27,6 @@ impl Usage {
             output.show(&report, if self.csv { csv } else { table })
         })
     }
-}
-
-fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let text = text.trim();
-    // A bare number could be days, a year or a date.
-    let ago = || units::duration(text).ok().filter(|_| text.parse::<f64>().is_err());
-    (text.parse().ok())
-        .or_else(|| Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
-        .or_else(|| Timestamp::now().checked_sub(ago()?).ok())
-        .ok_or("write a time such as 12h or 7d, or a date such as 2026-01-31")
 }
 
 fn csv(report: &UsageReport) -> String {

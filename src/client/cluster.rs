@@ -77,6 +77,7 @@ impl Client {
         wait_s: u32,
     ) -> Result<ClusterLease> {
         self.get(&["cluster", "leases", &seen.id])
+            .header("lease-token", seen.lease_token.as_deref())
             .query("wait_s", Some(wait_s))
             .query("state", Some(seen.state).filter(|&state| state != LeaseState::Unrecognized))
             .held_for(Duration::from_secs(wait_s.into()))

@@ -20,10 +20,11 @@ pub struct Keeper {
 
 impl Keeper {
     pub async fn run(self, parting: Arc<Parting>) {
+        let has_missed_poll = AtomicBool::new(false);
         tokio::select! {
             () = self.news.closed() => parting.release().await,
-            () = self.watch() => parting.call_off(),
-            never = self.renew() => match never {},
+            () = self.watch(&has_missed_poll) => parting.call_off(),
+            never = self.renew(&has_missed_poll) => match never {},
         }
     }
 
@@ -32,7 +33,7 @@ impl Keeper {
     }
 
     /// Returns when the lease has ended.
-    async fn watch(&self) {
+    async fn watch(&self, has_missed_poll: &AtomicBool) {
         let mut pauses = Pauses::default();
         let mut has_failed = false;
         loop {
@@ -52,9 +53,13 @@ impl Keeper {
             match answer {
                 Ok(lease) => {
                     self.report(lease, keeps_it);
-                    pauses = Pauses::default();
+                    // A server with no room for polls still answers those that do not wait.
+                    if !failed_before {
+                        pauses = Pauses::default();
+                    }
                 }
                 Err(error) => {
+                    has_missed_poll.store(true, Relaxed);
                     if keeps_it && failed_before {
                         self.complain(error);
                     }
@@ -64,12 +69,13 @@ impl Keeper {
         }
     }
 
-    async fn renew(&self) -> Infallible {
+    async fn renew(&self, has_missed_poll: &AtomicBool) -> Infallible {
         loop {
             let ttl = Duration::from_secs(self.lease().ttl_s.into());
             let gap = limits::LONGEST_RENEWAL_GAP.min(ttl / 3);
             sleep(gap).await;
-            if self.lease().state != LeaseState::Queued {
+            // An open poll keeps a place in the queue, and costs the server no write.
+            if has_missed_poll.swap(false, Relaxed) || self.lease().state != LeaseState::Queued {
                 // A connection that has gone silent must not use up the rest of the TTL.
                 self.renew_once(gap.max(limits::SHORTEST_RENEWAL_TIMEOUT)).await;
             }

@@ -111,7 +111,7 @@ impl Client {
 
     /// One lease, without its token.
     pub async fn lease(&self, id: &str) -> Result<Lease> {
-        self.get(&["leases", id]).send().await
+        self.reading(id, None).send().await
     }
 
     /// The lease, as soon as it differs from `seen` in state or revision, or else after `wait_s`.
@@ -141,11 +141,15 @@ impl Client {
     }
 
     pub(super) fn poll(&self, seen: &Lease, wait_s: u32) -> Call<'_> {
-        self.get(&["leases", &seen.id])
+        self.reading(&seen.id, seen.lease_token.as_deref())
             .query("wait_s", Some(wait_s))
             .query("state", Some(seen.state).filter(|&state| state != LeaseState::Unrecognized))
             .query("revision", Some(seen.revision))
             .held_for(Duration::from_secs(wait_s.into()))
+    }
+
+    pub(crate) fn reading(&self, id: &str, token: Option<&str>) -> Call<'_> {
+        self.get(&["leases", id]).header("lease-token", token)
     }
 
     pub(super) fn ending(&self, id: &str, token: Option<&str>) -> Call<'_> {

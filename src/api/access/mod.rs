@@ -46,6 +46,11 @@ impl Caller {
         let standing = if role == Some(Role::Admin) { Standing::Admin } else { Standing::User };
         Self { authenticated: &*name != ANONYMOUS, owner: Owner { name, uid, standing }, role }
     }
+
+    fn anonymous(role: Option<Role>) -> Self {
+        thread_local!(static NAME: Arc<str> = ANONYMOUS.into());
+        Self::new(NAME.with(Arc::clone), None, role)
+    }
 }
 
 impl<S: Sync> FromRequestParts<S> for Caller {
@@ -79,22 +84,26 @@ impl Gate {
 
     fn admit(&self, request: &mut Request) -> Result<(), ApiError> {
         let route = request.extensions().get().map_or("", MatchedPath::as_str);
-        let needed = match Need::of(request.method(), route) {
+        let has_header = |name| request.headers().contains_key(name);
+        let caller = match Need::of(request.method(), route) {
             Need::Nothing => return Ok(()),
-            Need::Role(role) => Some(role),
-            Need::UserOrLeaseToken if request.headers().contains_key("lease-token") => None,
-            Need::UserOrLeaseToken => Some(Role::User),
-            Need::AdminOrClusterSecret if request.headers().contains_key(SECRET_HEADER) => {
-                return Ok(());
+            Need::AdminOrClusterSecret if has_header(SECRET_HEADER) => return Ok(()),
+            Need::AdminOrClusterSecret => self.require(request, Role::Admin)?,
+            Need::RoleOrLeaseToken(_) if has_header("lease-token") => {
+                self.identify(request).unwrap_or_else(|_| Caller::anonymous(None))
             }
-            Need::AdminOrClusterSecret => Some(Role::Admin),
+            Need::Role(role) | Need::RoleOrLeaseToken(role) => self.require(request, role)?,
         };
-        let caller = self.identify(request)?;
-        if let Some(needed) = needed.filter(|&needed| caller.role < Some(needed)) {
-            return Err(self.refusal(request, &caller, needed));
-        }
         request.extensions_mut().insert(caller);
         Ok(())
+    }
+
+    fn require(&self, request: &Request, needed: Role) -> Result<Caller, ApiError> {
+        let caller = self.identify(request)?;
+        match caller.role >= Some(needed) {
+            true => Ok(caller),
+            false => Err(self.refusal(request, &caller, needed)),
+        }
     }
 
     /// By a token, else by the socket, else not at all.
@@ -110,8 +119,7 @@ impl Gate {
         if role == Anonymous::Admin || (role == Anonymous::Reader && self.exposure.loopback) {
             self.own_hosts.refuse_other_sites(request.headers())?;
         }
-        thread_local!(static NAME: Arc<str> = ANONYMOUS.into());
-        Ok(Caller::new(NAME.with(Arc::clone), None, role.into()))
+        Ok(Caller::anonymous(role.into()))
     }
 
     fn bearer(&self, credentials: &str) -> Result<Caller, ApiError> {

@@ -33,8 +33,8 @@ pub enum Need {
     Nothing,
     Role(Role),
     /// The handler must verify the `Lease-Token`. That it is enough keeps a job's lease alive when
-    /// the first bearer token takes the anonymous caller's rights away.
-    UserOrLeaseToken,
+    /// the rights that it was taken with are gone: the anonymous caller's, or a revoked token's.
+    RoleOrLeaseToken(Role),
     /// The handler must verify the secret, and cannot ask for a `Caller`.
     AdminOrClusterSecret,
 }
@@ -47,10 +47,15 @@ impl Need {
             ("GET" | "HEAD", "/healthz" | "/readyz" | "/openapi.json")
             | ("GET" | "HEAD", "/docs" | "/docs/" | "/docs/{*rest}")
             | ("GET" | "HEAD", "/" | "/assets/{*name}") => Self::Nothing,
+            ("GET" | "HEAD", "/leases/{id}" | "/cluster/leases/{id}") => {
+                Self::RoleOrLeaseToken(Role::Reader)
+            }
             ("GET" | "HEAD", _) | ("POST", "/placement") => Self::Role(Role::Reader),
             ("POST", "/lease" | "/leases" | "/cluster/lease") => Self::Role(Role::User),
             ("POST", "/leases/{id}/renew" | "/cluster/leases/{id}/renew")
-            | ("DELETE", "/leases/{id}" | "/cluster/leases/{id}") => Self::UserOrLeaseToken,
+            | ("DELETE", "/leases/{id}" | "/cluster/leases/{id}") => {
+                Self::RoleOrLeaseToken(Role::User)
+            }
             ("POST", PEER_PATH) => Self::AdminOrClusterSecret,
             _ => Self::Role(Role::Admin),
         }

@@ -73,18 +73,23 @@ pub struct Force {
 
 /// Read a lease, or wait for it to change
 #[utoipa::path(
-    get, path = "/leases/{id}", tag = "leases", params(LeasePath, Poll),
+    get, path = "/leases/{id}", tag = "leases", params(LeasePath, Poll, Proof),
     responses((status = 200, description = "The lease", body = Lease), (status = 404)),
 )]
 pub async fn get_lease(
     State(app): Shared,
+    caller: Caller,
     connection: Connection,
+    headers: HeaderMap,
     Path(path): Path<LeasePath>,
     Query(poll): Query<Poll>,
 ) -> Answer<Lease> {
     terms::check_range("wait_s", poll.wait_s, 0..=limits::WAIT_S)?;
     terms::check_state(poll.state)?;
     let id = path.id()?;
+    if caller.role.is_none() {
+        check_right(&app, id, &headers, &caller, false).await?;
+    }
     if let Some(wait_s @ 1..) = poll.wait_s {
         let mut changes = app.broker.subscribe(id);
         let view = app.broker.view();

@@ -3,7 +3,10 @@
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
+use std::time::Instant;
 
+use lessor::client::Client;
+use lessor::wire::LeaseState;
 use serde_json::{Value, json};
 
 use super::{new_token, raw};
@@ -45,6 +48,23 @@ fn one_poll_too_many_is_refused_until_another_leaves() {
     server.post("/lease", json!({"queue": true})).expect(202);
     waiters.pop();
     until("there is room for a poll", || server.get(&poll).status == 200);
+}
+
+#[tokio::test]
+async fn a_client_with_no_room_to_poll_keeps_its_place_and_does_not_hammer() {
+    let (server, _) = small_and_busy();
+    let _waiters = as_many_waiters_as_fit(&server);
+    let (client, began) = (Client::new(&server.url).unwrap(), Instant::now());
+    let request = serde_json::from_value(json!({"ttl_s": 9})).unwrap();
+    let mut guard = client.enqueue(&request).await.unwrap();
+    let later = guard.lease().expires_at.unwrap() + jiff::SignedDuration::from_secs(1);
+    while guard.news().await.lease.expires_at < Some(later) {
+        assert_eq!(guard.lease().state, LeaseState::Queued);
+    }
+    let metrics = server.get("/metrics").text;
+    let refused = metrics.lines().find_map(|line| line.split_once(r#"status="503"} "#));
+    let refused: u64 = refused.unwrap().1.parse().unwrap();
+    assert!(refused < 10 + 2 * began.elapsed().as_secs(), "{refused} polls were refused");
 }
 
 #[test]

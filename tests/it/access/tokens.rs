@@ -7,7 +7,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use super::{bearing, enrol, new_token, printed, token_command};
-use crate::support::{Launch, Server, column, lessor, until};
+use crate::support::{Launch, Server, column, lessor, text, until};
 
 fn listed(launch: &Launch) -> Value {
     let list = printed(&mut token_command(launch, &["list", "--json"]));
@@ -38,6 +38,24 @@ fn bad_credentials_never_count_as_anonymous() {
 }
 
 #[test]
+fn a_lease_token_opens_its_own_lease_and_nothing_else_even_beside_a_revoked_token() {
+    let server = Launch::demo().args(["--anonymous", "none"]).start();
+    let ann = enrol(&server, "ann", "admin");
+    let [own, other] = [0, 1].map(|_| ann.lease(json!({})));
+    let path = |lease: &Value| format!("/leases/{}", text(&lease["id"]));
+    printed(&mut token_command(&server.launch, &["revoke", "ann"]));
+    for holder in [server.holding(&own), ann.holding(&own)] {
+        assert_eq!(holder.read(&path(&own))["id"], own["id"]);
+        holder.post(&format!("{}/renew", path(&own)), json!({})).expect(200);
+        holder.get(&path(&other)).problem(403, "forbidden");
+        holder.delete(&format!("{}?force=true", path(&other))).problem(403, "forbidden");
+        holder.get("/leases").problem(401, "unauthenticated");
+    }
+    ann.get(&path(&own)).problem(401, "unauthenticated");
+    assert_eq!(ann.release(&own)["state"], "released");
+}
+
+#[test]
 fn a_token_is_neither_stored_nor_listed_nor_logged() {
     let server = Launch::demo().args(["--log-level", "debug"]).start();
     let token = new_token(&server.launch, "ci@example.org", "admin");
@@ -45,7 +63,7 @@ fn a_token_is_neither_stored_nor_listed_nor_logged() {
     let file = server.launch.path("state/tokens.json");
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
     let list = printed(&mut token_command(&server.launch, &["list"]));
-    assert!(list.contains("ci@example.org  admin   20"), "{list}");
+    assert!(list.contains("ci@example.org  admin  20"), "{list}");
     for kept in [fs::read_to_string(file).unwrap(), list, server.launch.log()] {
         assert!(!kept.contains(token.strip_prefix("lessor_").unwrap()), "{kept}");
     }

@@ -63,6 +63,8 @@ fn a_reader_that_leaves_is_no_error() {
 fn completions_know_the_options() {
     let server = one_gpu();
     for shell in ["bash", "zsh", "fish"] {
-        assert_has(&ask(&server, &format!("completions {shell}")), &["min-memory", "uncordon"]);
+        let script = ask(&server, &format!("completions {shell}"));
+        assert_has(&script, &["min-memory", "uncordon"]);
+        assert!(!script.contains("witness"), "{shell} offers a hidden command");
     }
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::rig::*;
-use crate::support::{Server, text};
+use crate::access::enrol;
+use crate::support::{Launch, Server, text};
 
 fn inside(server: &Server, lease: &Value, options: &str, script: &str) -> Running {
     let mut run = command(server, &format!("run --lease {} {options} sh -c", text(&lease["id"])));
@@ -69,4 +70,20 @@ fn a_lease_without_its_token_or_past_its_end_runs_nothing() {
         .env("LESSOR_LEASE_ID", text(&lease["id"]))
         .env("LESSOR_LEASE_TOKEN", text(&lease["lease_token"]));
     assert_has(&Running::start(&mut forgotten).exits(123), &["unset LESSOR_LEASE_ID"]);
+}
+
+#[test]
+fn a_lease_token_alone_renews_and_hears_of_the_end_at_once() {
+    let server = Launch::demo().args(["--anonymous", "none"]).start();
+    let admin = enrol(&server, "ops", "admin");
+    let lease = admin.lease(json!({}));
+    let mut renew = command(&server, &format!("renew {}", text(&lease["id"])));
+    Running::start(renew.env("LESSOR_LEASE_TOKEN", text(&lease["lease_token"]))).succeeds();
+
+    let mut job = inside(&server, &lease, "", &format!("echo began; {LINGER}"));
+    job.says("began");
+    admin.delete(&format!("/leases/{}?force=true", text(&lease["id"]))).expect(200);
+    assert_has(&job.exits(123), &["was revoked by ops"]);
+    let refusals = admin.get("/metrics").text;
+    assert!(!refusals.contains(r#"status="401""#), "{refusals}");
 }

@@ -41,9 +41,12 @@ fn a_lease_outlives_the_command_by_an_hour_unless_told() {
 fn a_refusal_fails_the_eval() {
     let server = one_gpu();
     server.lease(json!({}));
-    let mut script = script(&server, r#"eval "$(lessor lease --no-wait)"; echo on every GPU"#);
-    script.exits(1);
-    assert_eq!(script.out(), "");
+    for options in ["--no-wait", "--for soon", "--cuont 2", "--url ftp://here"] {
+        let line = format!(r#"eval "$(lessor lease {options})"; echo on every GPU"#);
+        let mut script = script(&server, &line);
+        script.exits(1);
+        assert_eq!(script.out(), "", "{options}");
+    }
 }
 
 #[test]
@@ -93,4 +96,8 @@ fn leases_are_filtered_and_listed_newest_first() {
     assert_eq!(holders("-l x=1 -l y=1 --limit 1"), json!(["a"]));
     assert_eq!(holders("--holder b --since 1h"), json!(["b"]));
     assert_eq!(holders("--state queued"), json!([]));
+
+    server.release(&server.lease(json!({"holder": "d"})));
+    assert_eq!(holders("--since 2020-01-31 --limit 2"), json!(["d", "c"]));
+    assert_eq!(holders("--since 1h --state active --limit 2"), json!(["c", "b"]));
 }

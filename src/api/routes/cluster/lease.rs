@@ -60,19 +60,25 @@ pub async fn list_cluster_leases(
 ///
 /// A member answers even while etcd is down.
 #[utoipa::path(
-    get, path = "/cluster/leases/{id}", tag = "cluster", params(LeasePath, Poll),
+    get, path = "/cluster/leases/{id}", tag = "cluster", params(LeasePath, Poll, Proof),
     responses((status = 200, description = "The lease", body = ClusterLease), (status = 404)),
 )]
 pub async fn get_cluster_lease(
     State(app): Shared,
+    caller: Caller,
     connection: Connection,
+    headers: HeaderMap,
     Path(path): Path<LeasePath>,
     Query(poll): Query<Poll>,
 ) -> Answer<ClusterLease> {
     terms::check_range("wait_s", poll.wait_s, 0..=limits::WAIT_S)?;
     terms::check_state(poll.state)?;
     let cluster = cluster(&app)?;
-    let mut status = cluster.read(source(&app, path.id()?).await?).await?;
+    let source = source(&app, path.id()?).await?;
+    if caller.role.is_none() {
+        check_right(&source, &headers, &caller, false)?;
+    }
+    let mut status = cluster.read(source).await?;
     if let Some(wait_s @ 1..) = poll.wait_s
         && status.ending.is_none()
         && poll.state.is_none_or(|state| state == status.state())

@@ -91,7 +91,7 @@ pub fn warning(lease: &Lease, warning: &Warning) -> String {
     warning.detail.replace("at `preempt_at`", &when)
 }
 
-/// What follows "the lease", such as `was revoked: by root`.
+/// What follows "the lease", such as `was revoked by root`.
 pub fn ending(lease: &Lease) -> String {
     how_it_ended(lease.state, lease.end_reason.as_deref())
 }
@@ -99,6 +99,7 @@ pub fn ending(lease: &Lease) -> String {
 pub(super) fn how_it_ended(state: LeaseState, reason: Option<&str>) -> String {
     let verb = if state == LeaseState::Expired { "has" } else { "was" };
     match reason {
+        Some(reason) if reason.starts_with(state.as_str()) => format!("{verb} {reason}"),
         Some(reason) => format!("{verb} {state}: {}", translate(reason)),
         None => format!("{verb} {state}"),
     }
