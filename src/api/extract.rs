@@ -8,7 +8,9 @@ use axum::http::HeaderMap;
 use axum::http::header::AsHeaderName;
 use axum::http::request::Parts;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use serde::de::DeserializeOwned;
+use jiff::Timestamp;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer};
 
 use super::ApiError;
 use crate::limits;
@@ -54,9 +56,13 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, ApiError> {
         let again =
             serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
         ApiError::invalid(match again {
-            Err(located) if located.path().iter().next().is_some() => {
+            // The path is `?` where a name should begin, and `.` outside all fields.
+            Err(located) if !["?", "."].contains(&&*located.path().to_string()) => {
                 format!("`{}`: {error}.", located.path())
             }
+            _ if error.is_syntax() => format!(
+                "The body is not JSON: {error}. Names need double quotes, which a shell may remove."
+            ),
             _ => format!("The body is not valid: {error}."),
         })
     })
@@ -83,9 +89,22 @@ macro_rules! refusing_with_a_problem {
 refusing_with_a_problem!(Path, Query);
 
 /// The query of a route that takes none, where ignoring a parameter could mislead.
-#[derive(serde::Deserialize)]
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NoQuery {}
+
+/// The same for a body.
+pub type NoBody = Body<NoQuery>;
+
+/// A time in a query, where the `+` of an offset arrives as a space unless it was escaped.
+pub fn time<'de, D: Deserializer<'de>>(query: D) -> Result<Option<Timestamp>, D::Error> {
+    let text = String::deserialize(query)?;
+    let signed = text.rsplit_once(' ').filter(|(time, _)| time.contains(':'));
+    let signed = signed.map(|(time, offset)| format!("{time}+{offset}"));
+    signed.as_ref().unwrap_or(&text).parse().map(Some).map_err(|_| {
+        D::Error::custom(format!("{text:?} is not a time such as 2026-01-05T09:30:00Z"))
+    })
+}
 
 pub fn header(
     headers: &HeaderMap,

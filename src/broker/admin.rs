@@ -58,7 +58,7 @@ impl Broker {
             Admin::EndMaintenance if self.draft.settings.maintenance.is_none() => return Ok(()),
             Admin::EndMaintenance => {
                 self.settings().maintenance = None;
-                self.draft.driver = DriverState::Starting { after_maintenance: true };
+                self.draft.driver = DriverState::Starting;
                 self.journal.orders.push(DriverOrder::Resume);
                 (EventKind::Maintenance, None, "ended".into())
             }

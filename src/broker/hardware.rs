@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::readings::Readings;
-use super::{Broker, DriverOrder, DriverState};
+use super::{Broker, DriverOrder, DriverState, View};
 use crate::driver::Report;
 use crate::health::{DeviceHealth, Sample, XidClass};
 use crate::ledger::Ledger;
@@ -13,7 +13,7 @@ use crate::vocabulary::{EventKind, WarningCode};
 impl Broker {
     /// Until the driver answers, the machine is shown as it was last seen.
     pub(super) fn resume_hardware(&mut self) {
-        self.forget_samples();
+        self.track_health(&[]);
         // With no machine known, every leased device would be reported missing.
         if !self.draft.discovered.devices.is_empty() {
             self.offer_machine();
@@ -36,20 +36,27 @@ impl Broker {
     }
 
     fn take_machine(&mut self, machine: Machine, samples: Vec<Sample>) {
-        let before = std::mem::replace(&mut self.draft.discovered, Arc::new(machine.clone()));
-        // Maintenance is when an admin changes the machine on purpose.
-        let expected = self.draft.driver == DriverState::Starting { after_maintenance: true };
-        let missing = &mut self.settings().missing;
-        missing.extend(before.devices.iter().map(|device| {
-            let name = device.name.as_deref().unwrap_or("device");
-            (device.uuid.clone(), format!("The {name} that had index {}", device.index))
-        }));
-        missing.retain(|uuid, _| !expected && machine.slot_of(uuid).is_none());
-
+        let found = Arc::new(machine);
+        let before = std::mem::replace(&mut self.draft.discovered, found.clone());
+        self.note_missing(&before, &found);
+        if self.draft.driver == DriverState::Running && before != found {
+            self.announce(EventKind::Driver, None, "The devices have changed.");
+        }
         self.set_driver(DriverState::Running);
-        self.forget_samples();
+        self.draft.readings = Readings::default();
+        self.track_health(&samples);
         self.offer_machine();
         self.take_samples(samples);
+    }
+
+    /// By card, since slices come and go as an admin cuts it.
+    fn note_missing(&mut self, before: &Machine, found: &Machine) {
+        let missing = &mut self.settings().missing;
+        missing.extend(before.devices.iter().filter(|it| it.is_identified()).map(|device| {
+            let name = device.name.as_deref().unwrap_or("device");
+            (device.card_uuid().to_owned(), format!("The {name} that had index {}", device.index))
+        }));
+        missing.retain(|uuid, _| !found.has_card(uuid));
     }
 
     fn set_driver(&mut self, state: DriverState) {
@@ -61,12 +68,15 @@ impl Broker {
         }
     }
 
-    fn forget_samples(&mut self) {
-        self.draft.readings = Readings::default();
-        let (devices, faults) = (&self.draft.discovered.devices, &self.draft.settings.faults);
-        let fresh =
-            |uuid: &String| (uuid.clone(), DeviceHealth::with_fault(faults.get(uuid).cloned()));
-        self.draft.health = devices.iter().map(|device| fresh(&device.uuid)).collect();
+    /// A device that is about to be sampled keeps its health, so that just what changed is told.
+    fn track_health(&mut self, coming: &[Sample]) {
+        let View { discovered, health, settings, .. } = &mut self.draft;
+        let entry = |Device { uuid, .. }: &Device| {
+            let kept = health.get(uuid).filter(|_| coming.iter().any(|it| it.uuid == *uuid));
+            let fresh = || DeviceHealth::with_fault(settings.faults.get(uuid).cloned());
+            (uuid.clone(), kept.cloned().unwrap_or_else(fresh))
+        };
+        *health = discovered.devices.iter().map(entry).collect();
     }
 
     fn take_samples(&mut self, samples: Vec<Sample>) {
@@ -118,19 +128,15 @@ impl Broker {
     /// Stores and tells whatever the change means.
     pub(super) fn change_health(&mut self, uuid: &str, change: impl FnOnce(&mut DeviceHealth)) {
         let Some(health) = self.draft.health.get_mut(uuid) else { return };
-        let (fault_before, was_lost) = (health.fault(), health.is_lost());
+        let fault_before = health.fault();
         change(health);
-        let (fault, lasting, is_lost) =
-            (health.fault(), health.lasting_fault().cloned(), health.is_lost());
+        let (fault, lasting) = (health.fault(), health.lasting_fault().cloned());
 
         if self.draft.settings.faults.get(uuid) != lasting.as_ref() {
             match lasting {
                 Some(lasting) => self.settings().faults.insert(uuid.to_owned(), lasting),
                 None => self.settings().faults.remove(uuid),
             };
-        }
-        if is_lost != was_lost {
-            self.offer_machine();
         }
         let Some(slot) = self.draft.machine().slot_of(uuid).filter(|_| fault != fault_before)
         else {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Broker;
-use crate::ledger::{Lease, LeaseId, Refusal, Renewal, Request};
+use crate::ledger::{Lease, LeaseId, Owner, Refusal, Renewal, Request};
 use crate::store::{Store, StoreError};
 use crate::vocabulary::LeaseState;
 
@@ -47,6 +47,15 @@ impl Broker {
             revocation.by = admin.map(|admin| admin.to_string());
         }
         outcome.or_else(|_| self.ended(id))
+    }
+
+    /// The link check that the server leased devices for ended with the last run.
+    pub(super) fn release_own_leases(&mut self) {
+        let ledger = &mut self.draft.ledger;
+        let own = ledger.leases().values().filter(|lease| &*lease.owner == Owner::SERVER);
+        for id in own.map(|lease| lease.id).collect::<Vec<_>>() {
+            ledger.end_and_serve(id, LeaseState::Released, "the server stopped".into()).ok();
+        }
     }
 
     pub(super) fn give_up(&mut self, id: LeaseId, attempt: u32) -> Outcome {

@@ -103,6 +103,7 @@ impl Broker {
             prune_at: now.uptime,
         };
         broker.resume_hardware();
+        broker.release_own_leases();
         broker.published = Arc::new(broker.draft.clone());
         Ok(broker)
     }
@@ -227,7 +228,7 @@ impl Broker {
         }
         self.store.doubt();
         self.journal = Journal::new(self.journal.now);
-        self.draft = View::clone(&self.published);
+        self.draft = self.published.to_draft();
         self.draft.store_failure = Some(cause.clone());
         cause
     }

@@ -139,10 +139,11 @@ impl Runner {
         }
         step.events.iter().for_each(journal::log);
         match &view.driver {
-            unchanged if *unchanged == before.driver => {}
-            DriverState::Running => log_machine(view),
-            DriverState::Failed(cause) => tracing::error!("{cause}"),
-            DriverState::Starting { .. } | DriverState::Closed => {}
+            DriverState::Failed(cause) if view.driver != before.driver => {
+                tracing::error!("{cause}")
+            }
+            _ if !Arc::ptr_eq(&view.discovered, &before.discovered) => log_machine(view),
+            _ => {}
         }
         go_on
     }

@@ -8,7 +8,7 @@ use super::Config;
 use super::readings::Readings;
 use crate::health::DeviceHealth;
 use crate::ledger::{Condition, Lease, Ledger, Place, Places, Trouble};
-use crate::machine::{DeviceSet, Machine, ResolveError};
+use crate::machine::{Device, DeviceSet, Machine, ResolveError};
 use crate::store::Settings;
 use crate::vocabulary::{CheckStatus, LeaseState, Mode, RejectionCode, Warning, WarningCode};
 
@@ -27,13 +27,13 @@ pub struct View {
     pub driver: DriverState,
     pub store_failure: Option<Arc<str>>,
     pub last_event_id: u64,
-    /// Worked out by the first reader who asks. The broker never does, so each view starts without.
+    /// Worked out by the first reader who asks. A draft must never have it, or it would go stale.
     places: OnceLock<Arc<Places>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum DriverState {
-    Starting { after_maintenance: bool },
+    Starting,
     Running,
     Failed(Arc<str>),
     Closed,
@@ -43,7 +43,7 @@ impl DriverState {
     pub fn trouble(&self) -> Option<Arc<str>> {
         match self {
             Self::Running => None,
-            Self::Starting { .. } => {
+            Self::Starting => {
                 Some("The devices are being discovered. Try again in a moment.".into())
             }
             Self::Failed(cause) => Some(cause.clone()),
@@ -68,16 +68,39 @@ impl View {
             discovered: Arc::new(machine.unwrap_or_default()),
             health: OrdMap::new(),
             readings: Readings::default(),
-            driver: DriverState::Starting { after_maintenance: false },
+            driver: DriverState::Starting,
             store_failure: None,
             last_event_id,
             places: OnceLock::new(),
         }
     }
 
-    /// The devices on offer, with the links that can be counted on.
+    /// A copy for the broker to change, without what readers have worked out from this one.
+    pub(super) fn to_draft(&self) -> Self {
+        Self { places: OnceLock::new(), ..self.clone() }
+    }
+
+    /// The devices on offer, with the links that they have when they are well.
     pub fn machine(&self) -> &Arc<Machine> {
         self.ledger.machine()
+    }
+
+    /// The same, with no links to a lost device. Placement goes by [`Self::machine`], since a
+    /// request that a repair would meet is only busy.
+    pub fn machine_as_linked(&self) -> Arc<Machine> {
+        let mut machine = self.machine().clone();
+        let lost = machine.all().filter(|slot| self.is_lost(&machine.devices[slot]));
+        lost.iter().for_each(|slot| Arc::make_mut(&mut machine).cut_off(slot));
+        machine
+    }
+
+    /// CUDA passes over a lost GPU, so it counts those behind one lower than their indices.
+    pub fn is_behind_lost_gpu(&self, index: u32) -> bool {
+        self.discovered.devices.iter().any(|device| device.index < index && self.is_lost(device))
+    }
+
+    fn is_lost(&self, device: &Device) -> bool {
+        self.health[&device.uuid].is_lost()
     }
 
     /// Why nothing can be granted.
@@ -141,11 +164,19 @@ impl View {
                 order.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
             return Some(format!("The machine is in maintenance{reason}. An admin ends it with `DELETE /maintenance`.").into());
         }
-        let none_offered = || {
-            "`--devices` names none of this machine's devices. Correct it, and restart the server."
-                .into()
-        };
-        self.driver.trouble().or_else(|| self.machine().devices.is_empty().then(none_offered))
+        self.driver
+            .trouble()
+            .or_else(|| self.machine().devices.is_empty().then(|| self.why_empty()))
+    }
+
+    fn why_empty(&self) -> Arc<str> {
+        match self.discovered.uncut_cards().next() {
+            Some(warning) if self.discovered.devices.is_empty() => {
+                format!("No GPU can be used: {}.", warning.detail).into()
+            }
+            _ => "`--devices` names none of this machine's devices. Correct it, and restart the server."
+                .into(),
+        }
     }
 
     pub(super) fn condition(&self, uuid: &str) -> Condition {
@@ -178,8 +209,6 @@ impl View {
             None => found.all(),
         };
         let uuid = |slot: usize| found.devices[slot].uuid.as_str();
-        let lost = found.all().filter(|slot| self.health[uuid(slot)].is_lost());
-        let cut = |from, to| from != to && (lost.contains(from) || lost.contains(to));
         let failed = |from, to| {
             self.settings
                 .check(Some(uuid(from)), Some(uuid(to)))
@@ -187,9 +216,9 @@ impl View {
         };
         Machine {
             devices: offered.iter().map(|slot| found.devices[slot].clone()).collect(),
-            links: matrix(offered, |from, to| found.links[from][to].filter(|_| !cut(from, to))),
+            links: matrix(offered, |from, to| found.links[from][to]),
             access: matrix(offered, |from, to| {
-                found.access[from][to] && !(cut(from, to) || failed(from, to) || failed(to, from))
+                found.access[from][to] && !(failed(from, to) || failed(to, from))
             }),
             nic_links: offered.iter().map(|slot| found.nic_links[slot].clone()).collect(),
             ..found.clone()

@@ -32,6 +32,11 @@ pub struct Device {
 }
 
 impl Device {
+    /// False for a GPU that was lost before it could tell its UUID, and goes by a made-up one.
+    pub fn is_identified(&self) -> bool {
+        !self.uuid.starts_with("GPU-unidentified-")
+    }
+
     /// Its own UUID, or for a MIG slice that of the GPU that it is cut from.
     pub fn card_uuid(&self) -> &str {
         self.mig.as_ref().and_then(|slice| slice.parent_uuid.as_deref()).unwrap_or(&self.uuid)

@@ -22,7 +22,7 @@ pub use self::link::Link;
 pub use self::resolve::ResolveError;
 pub use self::set::{DeviceSet, Slot};
 pub use self::speed::Speed;
-use crate::vocabulary::{Mode, Warning};
+use crate::vocabulary::{Mode, Warning, WarningCode};
 
 /// The facts that stay fixed until the machine is discovered again.
 ///
@@ -48,6 +48,26 @@ impl Machine {
 
     pub fn slot_of(&self, uuid: &str) -> Option<Slot> {
         self.devices.iter().position(|device| device.uuid == uuid)
+    }
+
+    /// Whether that GPU is here: whole, in slices, or waiting for some.
+    pub fn has_card(&self, uuid: &str) -> bool {
+        self.devices.iter().any(|device| device.card_uuid() == uuid)
+            || self.uncut_cards().any(|warning| warning.device.as_deref() == Some(uuid))
+    }
+
+    /// GPUs in MIG mode with no slices, of which there is only a warning.
+    pub fn uncut_cards(&self) -> impl Iterator<Item = &Warning> {
+        self.warnings.iter().filter(|warning| warning.code == WarningCode::NoMigSlices)
+    }
+
+    /// Takes away a device's links to the others.
+    pub fn cut_off(&mut self, slot: Slot) {
+        for other in (self.all() - DeviceSet::only(slot)).iter() {
+            for (from, to) in [(slot, other), (other, slot)] {
+                (self.links[from][to], self.access[from][to]) = (None, false);
+            }
+        }
     }
 
     /// The safe devices, and in unsafe mode then those that may time out.

@@ -69,6 +69,11 @@ pub fn facts(machine: &Machine) -> Checked {
     for (slot, device) in machine.devices.iter().enumerate() {
         identity(device, &machine.devices[..slot])?;
         details(device, slot)?;
+        require(
+            device.mig.is_none() || machine.slot_of(device.card_uuid()).is_none_or(|at| at == slot),
+            format_args!("devices[{slot}].mig.parent_uuid"),
+            "a GPU that is cut into slices is no device; take it out of `devices`",
+        )?;
         for (other, link) in machine.links[slot].iter().enumerate() {
             require(
                 link.is_none_or(|link| (link == Link::Same) == (other == slot)),

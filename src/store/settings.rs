@@ -17,7 +17,7 @@ pub struct Settings {
     /// Until a reboot.
     pub faults: BTreeMap<String, Fault>,
     pub checks: Vec<StoredCheck>,
-    /// Devices that were once here, with a description of each.
+    /// Cards that were once here, with a description of each.
     pub missing: BTreeMap<String, String>,
 }
 

@@ -35,7 +35,7 @@ open_enum! {
         ModeChanged = "mode_changed",
         /// Maintenance began or ended.
         Maintenance = "maintenance",
-        /// The driver began or ceased to answer.
+        /// The driver began or ceased to answer, or lists other devices.
         Driver = "driver",
         /// The events asked for are no longer kept: read the present state afresh.
         Gap = "gap",

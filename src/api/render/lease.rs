@@ -33,7 +33,10 @@ pub fn lease(app: &App, view: &View, lease: &Lease) -> wire::Lease {
         request: terms(&lease.terms),
         env: grant.map(|_| {
             let others = lease.roster().map(|roster| rendezvous(roster, &app.name, devices.len()));
-            env(&devices, lease.terms.ids).into_iter().chain(others.unwrap_or_default()).collect()
+            env(&devices, lease.terms.ids, view)
+                .into_iter()
+                .chain(others.unwrap_or_default())
+                .collect()
         }),
         devices,
         placement: grant.map(|grant| grant.placement.clone()),
@@ -89,11 +92,13 @@ fn devices(grant: &Grant, machine: &Machine) -> Vec<wire::LeasedDevice> {
     today.collect()
 }
 
-fn env(devices: &[wire::LeasedDevice], ids: IdForm) -> BTreeMap<String, String> {
+fn env(devices: &[wire::LeasedDevice], ids: IdForm, view: &View) -> BTreeMap<String, String> {
     let uuids = devices.iter().map(|device| device.uuid.as_str()).collect::<Vec<_>>().join(",");
     // CUDA has no index for a MIG slice, and a missing device's old index is now another's.
-    let index =
-        |device: &wire::LeasedDevice| device.index.filter(|_| !device.uuid.starts_with("MIG-"));
+    let index = |device: &wire::LeasedDevice| {
+        let is_whole = !device.uuid.starts_with("MIG-");
+        device.index.filter(|&index| is_whole && !view.is_behind_lost_gpu(index))
+    };
     let indices = match ids {
         IdForm::Index => devices
             .iter()

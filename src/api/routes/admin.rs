@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 
 use super::{Answer, DevicePath, Shared};
 use crate::api::access::Caller;
-use crate::api::extract::{Body, Path};
+use crate::api::extract::{Body, NoQuery, Path, Query};
 use crate::api::terms::{check_text, resolve};
 use crate::api::{ApiError, App, render};
 use crate::broker::Admin;
@@ -25,6 +25,7 @@ pub async fn cordon_device(
     State(app): Shared,
     caller: Caller,
     Path(path): Path<DevicePath>,
+    _: Query<NoQuery>,
     Body(ReasonRequest { reason }): Body<ReasonRequest>,
 ) -> Answer<Device> {
     check_text("reason", reason.as_deref(), 0..=limits::TEXT_BYTES)?;
@@ -61,7 +62,9 @@ pub async fn clear_fault(
     caller: Caller,
     Path(DevicePath { device }): Path<DevicePath>,
 ) -> Result<Response, ApiError> {
-    if app.broker.view().settings.missing.contains_key(&device) {
+    let settings = app.broker.view().settings.clone();
+    let missing = settings.missing.keys().find(|uuid| uuid.eq_ignore_ascii_case(&device));
+    if let Some(device) = missing.cloned() {
         app.broker.administer(Admin::ClearFault { device }, caller.owner.name).await?;
         return Ok(StatusCode::NO_CONTENT.into_response());
     }

@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use super::{Answer, Shared};
 use crate::api::access::Caller;
+use crate::api::extract::{NoBody, NoQuery, Query};
 use crate::api::listen::Connection;
 use crate::api::{ApiError, App, render};
 use crate::broker::{Admin, View};
@@ -33,6 +34,8 @@ pub async fn check_peers(
     State(app): Shared,
     caller: Caller,
     connection: Connection,
+    _: Query<NoQuery>,
+    _: NoBody,
 ) -> Answer<CheckReport> {
     let _connected = connection.hold()?;
     let view = app.machine_view()?;

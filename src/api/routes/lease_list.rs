@@ -35,6 +35,7 @@ pub struct Listing {
     #[param(example = "team=vision")]
     label: Option<String>,
     /// Leave out those that ended before this time.
+    #[serde(default, deserialize_with = "crate::api::extract::time")]
     since: Option<Timestamp>,
     /// `oldest` or `newest` first, by when they were asked for; `oldest` if absent.
     #[param(example = "newest")]

@@ -124,7 +124,11 @@ pub async fn preview_placement(
     Body(body): Body<LeaseRequest>,
 ) -> Answer<PlacementPreview> {
     let view = app.broker.view();
-    let preview = view.ledger.preview(request(&app, caller, body)?)?;
+    let request = request(&app, caller, body)?;
+    if let Some(cause) = view.unready() {
+        return Err(Refusal::Unavailable(cause).into());
+    }
+    let preview = view.ledger.preview(request)?;
     let devices = preview
         .choice
         .ring

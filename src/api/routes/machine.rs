@@ -5,7 +5,7 @@ use axum::extract::State;
 
 use super::{Answer, Shared};
 use crate::api::access::Caller;
-use crate::api::extract::Body;
+use crate::api::extract::{Body, NoQuery, Query};
 use crate::api::terms::check_text;
 use crate::api::{ApiError, render};
 use crate::broker::{Admin, DriverState, View};
@@ -43,6 +43,7 @@ pub async fn get_machine(State(app): Shared) -> Answer<Machine> {
 pub async fn begin_maintenance(
     State(app): Shared,
     caller: Caller,
+    _: Query<NoQuery>,
     Body(body): Body<ReasonRequest>,
 ) -> Answer<MaintenanceStatus> {
     check_text("reason", body.reason.as_deref(), 0..=limits::TEXT_BYTES)?;
@@ -66,11 +67,7 @@ pub async fn begin_maintenance(
 )]
 pub async fn end_maintenance(State(app): Shared, caller: Caller) -> Answer<MaintenanceStatus> {
     app.broker.administer(Admin::EndMaintenance, caller.owner.name).await?;
-    app.broker
-        .view_when(limits::DRIVER_CLOSE, |view| {
-            !matches!(view.driver, DriverState::Starting { .. })
-        })
-        .await;
+    app.broker.view_when(limits::DRIVER_CLOSE, |view| view.driver != DriverState::Starting).await;
     Ok(Json(status(&app.broker.view())))
 }
 

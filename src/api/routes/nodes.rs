@@ -84,7 +84,7 @@ fn closest(app: &App, name: &str, ordering: Ordering) -> Result<Vec<Node>, ApiEr
         None | Some(Policy::Distance) => ClosestPolicy::Distance,
         Some(Policy::Ring) => ClosestPolicy::Ring,
     };
-    let nodes = view.machine().closest(origin, policy).into_iter().map(|neighbour| {
+    let nodes = view.machine_as_linked().closest(origin, policy).into_iter().map(|neighbour| {
         let (kind, device) = match neighbour.node {
             machine::Node::Device(slot) => (NodeKind::Device, Some(&view.machine().devices[slot])),
             machine::Node::Host => (NodeKind::Host, None),

@@ -20,7 +20,7 @@ pub async fn get_peer_matrix(State(app): Shared) -> Response {
 
 fn peer_matrix(app: &App) -> Answer<PeerMatrix> {
     let view = app.machine_view()?;
-    let machine = view.machine();
+    let machine = view.machine_as_linked();
     let slots = || machine.all().iter();
     let labels = |rows: &[Vec<Option<Link>>]| {
         rows.iter().map(|row| row.iter().map(|link| link.map(String::from)).collect()).collect()
@@ -52,7 +52,7 @@ fn peer_matrix(app: &App) -> Answer<PeerMatrix> {
 )]
 pub async fn list_peers(State(app): Shared, Path(path): Path<DevicePath>) -> Answer<PeerList> {
     let view = app.machine_view()?;
-    let (machine, from) = (view.machine(), resolve(&view, &path.device)?);
+    let (machine, from) = (view.machine_as_linked(), resolve(&view, &path.device)?);
     let peers = machine.all().iter().filter(|&to| machine.access[from][to]).map(|to| Peer {
         index: machine.devices[to].index,
         uuid: machine.devices[to].uuid.clone(),
@@ -73,7 +73,8 @@ pub async fn get_peer_link(
     Path((device, other)): Path<(String, String)>,
 ) -> Answer<PeerLink> {
     let view = app.machine_view()?;
-    let (machine, from, to) = (view.machine(), resolve(&view, &device)?, resolve(&view, &other)?);
+    let (machine, from, to) =
+        (view.machine_as_linked(), resolve(&view, &device)?, resolve(&view, &other)?);
     Ok(Json(PeerLink {
         access: machine.access[from][to],
         link: machine.links[from][to].map(String::from),

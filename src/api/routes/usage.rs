@@ -22,6 +22,7 @@ use crate::wire::{OwnerUsage, UsageReport};
 #[serde(deny_unknown_fields)]
 pub struct Period {
     /// Count from the start of the hour that has this moment; all time if absent.
+    #[serde(default, deserialize_with = "crate::api::extract::time")]
     since: Option<Timestamp>,
     /// `json` if absent.
     format: Option<Format>,

@@ -3,6 +3,7 @@
 mod backfill;
 mod callers;
 mod clocks;
+mod discovery;
 mod faults;
 mod order;
 mod out_of_service;

@@ -98,3 +98,18 @@ fn waiters_keep_their_places_through_maintenance() {
     rig.discover();
     assert_eq!((rig.state(waiters[0]), rig.queue()), (Active, vec![waiters[1]]));
 }
+
+#[test]
+fn places_move_on_after_the_disk_has_failed() {
+    let mut rig = Rig::new(1);
+    let holder = rig.grants(ask("ann"));
+    let first = rig.queues(ask("bob"));
+    assert_eq!(rig.queue(), [first]);
+    rig.broker().store().refuse_writes(true).unwrap();
+    assert!(matches!(rig.try_ask(ask("cat")), Err(Refusal::Unavailable(_))));
+
+    rig.broker().store().refuse_writes(false).unwrap();
+    rig.release(holder);
+    let later = [rig.queues(ask("cat")), rig.queues(ask("dan"))];
+    assert_eq!(rig.queue(), later);
+}

@@ -71,6 +71,10 @@ fn each_fault_is_refused_by_name() {
             json!({"devices": [{"uuid": "GPU-a"}, {"uuid": "GPU-A"}]}),
             "`devices[1].uuid`: devices[0]",
         ),
+        (
+            json!({"devices": [{"uuid": "GPU-a"}, {"mig": {"profile": "1g", "parent_uuid": "GPU-a"}}]}),
+            "`devices[1].mig.parent_uuid`",
+        ),
         (json!({"devices": [{}, {"index": 0}]}), "`devices[1].index`"),
         (json!({"devices": []}), "`devices`: there are 0"),
         (json!({"devices": vec![json!({}); 129]}), "`devices`: there are 129"),

@@ -74,6 +74,7 @@ fn d2_a_disk_that_is_full_or_cannot_sync_refuses_every_change_and_loses_nothing(
             server.put("/devices/0/cordon", json!({})).problem(503, "unavailable");
 
             server.get("/readyz").problem(503, "unavailable");
+            server.post("/placement", json!({})).problem(503, "unavailable");
             assert_eq!(live_ids(&server), json!([held["id"]]));
             let states = column(&server.read("/devices")["devices"], "state");
             assert_eq!(states.as_array().unwrap().iter().filter(|it| **it == "leased").count(), 2);

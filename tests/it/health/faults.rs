@@ -52,6 +52,26 @@ fn b1_the_holder_of_a_card_that_is_lost_later_is_told_and_keeps_it_across_a_rest
 }
 
 #[test]
+fn b1_a_ring_that_needs_a_lost_card_is_busy_and_not_unsatisfiable() {
+    let rig = Rig::start(Machine::nvswitch(2));
+    rig.driver.update(|m| m.gpus[1].lost = true);
+    rig.device_when(1, "/health/status", "faulty");
+    rig.post("/lease", json!({"count": 2, "connectivity": "nvlink"})).problem(409, "busy");
+    assert_eq!(rig.read("/devices/0/peers")["peers"], json!([]));
+    assert_eq!(rig.read("/devices/0/peers/1")["link"], Value::Null);
+    assert_eq!(rig.read("/nodes/0/closest/1")["kind"], "host");
+}
+
+#[test]
+fn b1_no_index_is_given_out_that_a_lost_card_would_shift() {
+    let rig = Rig::start(Machine::pcie(3).with(|m| m.gpus[1].lost = true));
+    let visible = |index: usize| {
+        rig.lease(json!({"devices": [index], "ids": "index"}))["env"]["CUDA_VISIBLE_DEVICES"].take()
+    };
+    assert_eq!([visible(0), visible(2)], ["0".into(), rig.driver.uuid(2)]);
+}
+
+#[test]
 fn b7_exclusive_mode_allows_no_shares_and_prohibited_mode_no_lease() {
     let rig = Rig::start(Machine::pcie(2).with(|m| {
         (m.gpus[0].compute_mode, m.gpus[1].compute_mode) = (3, 2);

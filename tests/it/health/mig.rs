@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::statuses;
 use crate::support::stand_in::{Machine, Slice};
-use crate::support::{Rig, column, text};
+use crate::support::{Launch, Rig, column, text};
 
 /// A card cut into slices 3 and 4, one in MIG mode with none, and a whole one.
 fn machine() -> Machine {
@@ -71,4 +71,10 @@ fn a_jobs_error_stays_in_its_slice_and_a_fatal_one_takes_the_card() {
     rig.driver.xid(slice, 48);
     rig.warning(&neighbour, "device_faulty");
     assert_eq!(statuses(&rig), json!(["healthy", "faulty", "faulty"]));
+}
+
+#[test]
+fn a_machine_whose_only_gpu_has_no_slices_says_so() {
+    let rig = Rig::launch(Launch::new(), Machine::pcie(1).with(|m| m.gpus[0].mig = Some(vec![])));
+    rig.unready("GPU 0 is in MIG mode and has no slices");
 }

@@ -61,6 +61,8 @@ fn a_body_that_is_not_one_json_object_is_refused() {
     for body in bodies {
         server.call("POST", "/lease", body).problem(400, "invalid_request");
     }
+    let unquoted = server.call("POST", "/lease", "{count:1}").problem(400, "invalid_request");
+    assert!(unquoted.contains("double quotes"), "{unquoted}");
     server.call("POST", "/lease", " ".repeat(65_537)).problem(413, "too_large");
     assert_eq!(server.read("/leases?state=all")["leases"], json!([]));
 }
@@ -73,6 +75,7 @@ fn a_bad_query_is_named() {
         ("/leases?state=running", "state"),
         ("/leases?label=team", "label"),
         ("/leases?after=7", "after"),
+        ("/leases?since=yesterday", "since"),
         ("/leases?user=me", "user"),
         ("/devices?available=maybe", "available"),
     ] {
@@ -83,6 +86,29 @@ fn a_bad_query_is_named() {
     assert!(
         server.post("/lease?count=2", json!({})).problem(400, "invalid_request").contains("count")
     );
+}
+
+#[test]
+fn an_admins_order_is_not_carried_out_with_part_of_it_ignored() {
+    let server = Server::demo();
+    for (method, path, body, field) in [
+        ("PUT", "/devices/0/cordon?reason=fan", "", "reason"),
+        ("PUT", "/maintenance?reason=fan", "", "reason"),
+        ("POST", "/peers/check?devices=0", "", "devices"),
+        ("POST", "/peers/check", r#"{"devices": [0]}"#, "devices"),
+    ] {
+        let detail = server.call(method, path, body).problem(400, "invalid_request");
+        assert!(detail.contains(field), "{path} gave: {detail}");
+    }
+}
+
+#[test]
+fn the_plus_of_an_offset_needs_no_escape() {
+    let server = Server::demo();
+    let since = |time: &str| server.read(&format!("/usage?since={time}"))["since"].take();
+    assert_eq!(since("2020-01-05T10:00:00+01:00"), "2020-01-05T09:00:00Z");
+    assert_eq!(since("2020-01-05%2010:00:00-01:00"), "2020-01-05T11:00:00Z");
+    server.read("/leases?since=2020-01-05T10:00:00+00:00");
 }
 
 #[test]

@@ -98,6 +98,6 @@ fn a2_a_lease_follows_its_uuid_when_an_earlier_card_vanishes() {
     let warning = &server.read("/machine")["warnings"][0];
     assert_eq!((text(&warning["code"]), text(&warning["device"])), ("device_missing", &*uuids[0]));
 
-    server.delete(&format!("/devices/{}/fault", uuids[0])).expect(204);
+    server.delete(&format!("/devices/{}/fault", uuids[0].to_lowercase())).expect(204);
     assert_eq!(server.read("/machine")["warnings"], json!([]));
 }

@@ -20,6 +20,14 @@ fn failures(copies: &[Value]) -> Vec<String> {
     failed.map(|copy| format!("{}>{}", end(&copy["source"]), end(&copy["destination"]))).collect()
 }
 
+fn stalled_check(rig: &Rig) -> TcpStream {
+    let address = rig.url.trim_start_matches("http://");
+    let mut caller = TcpStream::connect(address).unwrap();
+    write!(caller, "POST /peers/check HTTP/1.1\r\nHost: {address}\r\n\r\n").unwrap();
+    until("the child is in the driver", || !rig.driver.calls("stuck").is_empty());
+    caller
+}
+
 fn wait_until_free(rig: &Rig) {
     until("every device is free", || {
         rig.each("state").as_array().unwrap().iter().all(|state| state == "free")
@@ -161,10 +169,7 @@ fn a5_mig_slices_are_skipped() {
 #[test]
 fn a_check_holds_its_devices_and_lets_go_when_its_caller_hangs_up() {
     let rig = Rig::start(Machine::pcie(2).with(|m| m.rules.push(Rule::Stall("cuMemHostAlloc"))));
-    let address = rig.url.trim_start_matches("http://");
-    let mut caller = TcpStream::connect(address).unwrap();
-    write!(caller, "POST /peers/check HTTP/1.1\r\nHost: {address}\r\n\r\n").unwrap();
-    until("the child is in the driver", || !rig.driver.calls("stuck").is_empty());
+    let caller = stalled_check(&rig);
     rig.post("/lease", json!({})).problem(409, "busy");
     rig.post("/peers/check", json!({})).problem(409, "busy");
 
@@ -172,4 +177,13 @@ fn a_check_holds_its_devices_and_lets_go_when_its_caller_hangs_up() {
     wait_until_free(&rig);
     assert_eq!(rig.driver.calls("cuDevicePrimaryCtxRetain").len(), 1);
     assert_eq!(rig.read("/peers")["host_checks"][0]["from_host"], json!(null));
+}
+
+#[test]
+fn a_check_that_dies_with_the_server_keeps_no_device() {
+    let mut rig =
+        Rig::start(Machine::pcie(2).with(|m| m.rules.push(Rule::Stall("cuMemHostAlloc"))));
+    let _caller = stalled_check(&rig);
+    rig.kill();
+    wait_until_free(&rig.restarted());
 }
