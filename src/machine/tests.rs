@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
 use super::AttributeValue::{Flag, Number};
+use super::architecture::Architecture;
+use super::closest::Neighbour;
 use super::*;
 
 fn machine(snapshot: Value) -> Machine {
