@@ -6,7 +6,7 @@ use crate::machine::{DeviceSet, Slot};
 use crate::placement::{Choice, Demand};
 use crate::time::Uptime;
 use crate::vocabulary::{
-    Connectivity, DeviceState, LeaseState, Rejection, RejectionCode, WaitCode,
+    Connectivity, DeviceState, LeaseState, Rejection, RejectionCode, WaitCode, who,
 };
 
 /// What a request would be given now.
@@ -75,12 +75,15 @@ impl Ledger {
 
     /// What keeps a device from a request now, whatever its filters.
     pub fn obstacle(&self, slot: Slot, demand: &Demand, reserved: DeviceSet) -> Option<Rejection> {
-        let named =
-            |lease: &Lease| lease.terms.holder.clone().unwrap_or_else(|| lease.owner.to_string());
+        let named = |lease: &Lease| who(&lease.owner, lease.terms.holder.as_deref());
         let room_mib = self.floor.room_mib(slot);
         let (code, detail) =
             match (self.floor.trouble(slot), self.floor.state(slot), demand.share_mib) {
                 (Some(trouble), ..) => (trouble.code, trouble.detail.clone()),
+                (.., Some(_)) if self.floor.single_process().contains(slot) => (
+                    RejectionCode::ComputeMode,
+                    "is in exclusive-process mode, and cannot be shared".into(),
+                ),
                 (_, DeviceState::Occupied, _) => {
                     (RejectionCode::Occupied, "is in use with no lease".into())
                 }
@@ -95,10 +98,6 @@ impl Ledger {
                 (_, DeviceState::Shared, None) => {
                     (RejectionCode::Shared, "is held by shares".into())
                 }
-                (.., Some(_)) if self.floor.single_process().contains(slot) => (
-                    RejectionCode::ComputeMode,
-                    "is in exclusive-process mode, and cannot be shared".into(),
-                ),
                 (.., Some(share_mib)) if share_mib > room_mib => {
                     (RejectionCode::Memory, format!("has only {room_mib} MiB left"))
                 }
@@ -123,13 +122,7 @@ impl Ledger {
         let eligible = demand.eligible(self.machine(), self.mode);
         match code {
             WaitCode::Paused => self.pause().unwrap_or_default().to_owned(),
-            WaitCode::Quota => {
-                let (owner, held) = (&lease.owner, self.held_by(&lease.owner));
-                let limit = self.policy.quota(owner).max_devices.unwrap_or_default();
-                format!(
-                    "The quota of {owner} is {limit} devices, of which it holds {held}; its earlier requests come first."
-                )
-            }
+            WaitCode::Quota => self.why_over_quota(&lease.owner, demand.count),
             WaitCode::OutOfService => self.why_out_of_service(demand, eligible),
             WaitCode::Preemption => {
                 "Preemptible leases hold the devices, and end at 30 s notice for a waiter.".into()
@@ -150,6 +143,16 @@ impl Ledger {
                 }
             }
         }
+    }
+
+    fn why_over_quota(&self, owner: &str, count: usize) -> String {
+        let limit = self.policy.quota(owner).max_devices.unwrap_or_default();
+        let cause = match self.held_by(owner) {
+            _ if count > limit => format!("this request needs {count}, so an admin must raise it"),
+            held if held + count > limit => format!("it holds {held}, and needs {count} more"),
+            held => format!("it holds {held}, and its earlier requests come first"),
+        };
+        format!("The device quota of {owner} is {limit}; {cause}.")
     }
 
     fn why_out_of_service(&self, demand: &Demand, eligible: DeviceSet) -> String {

@@ -113,3 +113,15 @@ open_enum! {
         Paused = "paused",
     }
 }
+
+/// The holder is free text, so the owner, who is vouched for, is never hidden behind it.
+#[cfg(feature = "server")]
+pub fn who(owner: &str, holder: Option<&str>) -> String {
+    match holder {
+        None => owner.to_owned(),
+        Some(holder) if owner == "anonymous" || holder.split('@').next() == Some(owner) => {
+            holder.to_owned()
+        }
+        Some(holder) => format!("{owner}: {holder}"),
+    }
+}

@@ -146,3 +146,15 @@ fn the_queue_holds_ten_thousand_and_refuses_only_those_who_would_join_it() {
     let last = rig.queues(ask("bob").devices(&[0]));
     assert_eq!(rig.place(last).position, 10_000);
 }
+
+#[test]
+fn a_waiter_that_sees_enough_free_devices_is_told_that_others_come_first() {
+    for behind in [ask("cat"), ask("cat").share(1000)] {
+        let mut rig = Rig::new(3);
+        rig.grants(ask("ann").devices(&[1]));
+        rig.grants(ask("ann").devices(&[2]).lasting(100));
+        rig.queues(ask("bob").devices(&[0, 1]));
+        let behind = rig.queues(behind);
+        assert_eq!(rig.waits(behind), (Turn, Some(100)));
+    }
+}

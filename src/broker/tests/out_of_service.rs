@@ -72,7 +72,7 @@ fn a_fault_that_is_cleared_while_its_device_is_away_does_not_come_back_with_it()
 #[test]
 fn a_clearing_device_is_waited_for_a_minute_and_then_holds_nobody_up() {
     let mut rig = Rig::new(2);
-    let holder = rig.grants(ask("ann").devices(&[0]));
+    let holder = rig.grants(ask("ann").holder("root").devices(&[0]));
     rig.measure(0, 9000);
     let (large, small) = (rig.queues(ask("bob").count(2)), rig.queues(ask("cat")));
     rig.release(holder);
@@ -80,7 +80,7 @@ fn a_clearing_device_is_waited_for_a_minute_and_then_holds_nobody_up() {
     assert_eq!(rig.queue(), [large, small]);
     assert_eq!(rig.waits(large), (Clearing, None));
     rig.pass(1);
-    assert!(rig.place(large).reason.contains("Device 0 is clearing after ann"));
+    assert!(rig.place(large).reason.contains("Device 0 is clearing after ann: root"));
     assert_eq!((rig.waits(large).0, rig.state(small)), (OutOfService, Active));
 }
 

@@ -52,7 +52,7 @@ fn a_waiter_for_its_quota_blocks_nobody_else() {
     let held = rig.grants(ask("ann").count(2));
     let waiters = [(); 2].map(|()| rig.queues(ask("ann").count(2)));
     assert_eq!(waiters.map(|id| rig.waits(id)), [(WaitCode::Quota, None); 2]);
-    assert!(rig.place(waiters[0]).reason.contains("quota of ann is 2"));
+    assert!(rig.place(waiters[0]).reason.contains("of ann is 2; it holds 2, and needs 2 more"));
     rig.grants(ask("bob").count(2));
     rig.release(held);
     assert_eq!(rig.state(waiters[0]), Active);
@@ -88,6 +88,7 @@ fn a_waiter_from_before_the_quota_was_lowered_does_not_block_its_owner() {
     rig.restart(0);
     rig.release(all);
     assert_eq!((rig.waits(large).0, rig.state(small)), (WaitCode::Quota, Active));
+    assert!(rig.place(large).reason.contains("needs 4, so an admin must raise it"));
 }
 
 #[test]

@@ -75,6 +75,7 @@ fn a_device_in_exclusive_process_mode_is_not_shared() {
     rig.report(Report::Samples(vec![Sample { vitals: Some(vitals), ..rig.sample(0, 0) }]));
     assert!(rig.is_busy_for(ask("ann").share(1000)).contains("exclusive-process"));
     rig.grants(ask("ann"));
+    assert!(rig.is_busy_for(ask("ann").share(1000)).contains("exclusive-process"));
 }
 
 #[test]

@@ -20,7 +20,9 @@ impl Walk<'_> {
             (Forecast::new(self.ledger, group, own), Forecast::new(self.ledger, group, open));
         self.wanted |= usable;
 
-        let mut code = if sure.is_some() { WaitCode::Devices } else { WaitCode::Turn };
+        let lacks_room = || !self.ledger.fits(group, self.ledger.open(group, usable));
+        let mut code =
+            if sure.is_some() && lacks_room() { WaitCode::Devices } else { WaitCode::Turn };
         // One that cannot start before those ahead loses nothing by their windows.
         let mut devices = if hoped.is_some() { usable } else { open };
         let may_join_a_share = kind.demand.share_mib.is_some() && usable.intersects(self.opening);

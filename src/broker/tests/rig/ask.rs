@@ -60,6 +60,10 @@ impl Ask {
         self.edit(|request| request.terms.preemptible = true)
     }
 
+    pub fn holder(self, holder: &str) -> Self {
+        self.edit(|request| request.terms.holder = Some(holder.into()))
+    }
+
     pub fn key(self, text: &str) -> Self {
         self.edit(|request| {
             request.key = Some(IdempotencyKey { text: text.into(), fingerprint: 0 })

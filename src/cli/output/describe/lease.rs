@@ -33,17 +33,6 @@ pub fn lease_state(state: LeaseState) -> Cell {
     Cell::new(style, state)
 }
 
-/// The holder is free text, so the owner, who is vouched for, is never hidden behind it.
-pub fn who(owner: &str, holder: Option<&str>) -> String {
-    match holder {
-        None => owner.to_owned(),
-        Some(holder) if owner == "anonymous" || holder.split('@').next() == Some(owner) => {
-            holder.to_owned()
-        }
-        Some(holder) => format!("{owner}: {holder}"),
-    }
-}
-
 /// What a lease asked for, such as `4 GPUs` or `10G share`.
 pub fn wants(lease: &Lease) -> String {
     match (lease.request.share_mib, &lease.request.mig) {

@@ -12,6 +12,7 @@ pub use self::cluster::*;
 pub use self::device::*;
 pub use self::lease::*;
 use crate::cli::units::Span;
+pub use crate::vocabulary::who;
 
 pub fn list(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(separator)
