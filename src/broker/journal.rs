@@ -23,7 +23,7 @@ impl Journal {
 impl Broker {
     /// Moves the ledger's changes into the journal.
     pub(super) fn collect_changes(&mut self) {
-        for Change { lease, event } in self.draft.ledger.take_changes() {
+        for Change { lease, event, detail } in self.draft.ledger.take_changes() {
             if let Some(kind) = event {
                 let event = self.push_event(kind);
                 let devices = lease.grant.iter().flat_map(|grant| &grant.devices);
@@ -32,12 +32,7 @@ impl Broker {
                 event.state = Some(lease.state);
                 event.owner = Some(lease.owner.to_string());
                 event.holder = lease.terms.holder.clone();
-                event.detail = match kind {
-                    EventKind::LeaseWarned => {
-                        lease.warnings.last().map(|warning| warning.detail.clone())
-                    }
-                    _ => lease.ending.as_ref().map(|ending| ending.reason.clone()),
-                };
+                event.detail = detail;
             }
             self.journal.leases.push(lease);
         }

@@ -9,12 +9,13 @@ use crate::time::Uptime;
 use crate::vocabulary::{EventKind, LeaseState};
 
 /// How far an amendment must travel.
-#[derive(Clone, Copy)]
 pub(super) enum Record {
     /// A restart makes it up again.
     InMemory,
     OnDisk,
     Event(EventKind),
+    /// An event too, with what it is to say.
+    Told(EventKind, String),
 }
 
 impl Ledger {
@@ -91,12 +92,13 @@ impl Ledger {
     }
 
     pub(super) fn record(&mut self, lease: &Arc<Lease>, record: Record) {
-        let event = match record {
+        let (event, detail) = match record {
             Record::InMemory => return,
-            Record::OnDisk => None,
-            Record::Event(kind) => Some(kind),
+            Record::OnDisk => (None, None),
+            Record::Event(kind) => (Some(kind), None),
+            Record::Told(kind, detail) => (Some(kind), Some(detail)),
         };
-        self.changes.push(Change { lease: lease.clone(), event });
+        self.changes.push(Change { lease: lease.clone(), event, detail });
     }
 }
 

@@ -102,13 +102,13 @@ impl Ledger {
         lease.state = state;
         lease.revision += 1;
         lease.preempt_at = None;
-        lease.ending = Some(Ending { at: self.now.wall, reason, held });
+        lease.ending = Some(Ending { at: self.now.wall, reason: reason.clone(), held });
         lease
             .warnings
             .retain(|warning| !matches!(warning.code, WarningCode::Idle | WarningCode::Preemption));
         let lease = Arc::new(lease);
         self.floor.vacate(&lease, self.now.uptime);
-        self.record(&lease, Record::Event(EventKind::LeaseEnded));
+        self.record(&lease, Record::Told(EventKind::LeaseEnded, reason));
         self.unsettled = true;
         lease
     }

@@ -72,6 +72,7 @@ pub struct Ledger {
 pub struct Change {
     pub lease: Arc<Lease>,
     pub event: Option<EventKind>,
+    pub detail: Option<String>,
 }
 
 impl Ledger {

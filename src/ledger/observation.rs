@@ -93,7 +93,7 @@ impl Ledger {
         for id in self.floor.holders(slot).to_vec() {
             let warnings = &self.leases[&id].warnings;
             if !warnings.iter().any(|warning| warning.detail == detail) {
-                self.rewrite_warnings(id, |warnings| {
+                self.rewrite_warnings(id, detail.into(), |warnings| {
                     warnings.push(Warning::about(&uuid, code, detail))
                 });
             }
@@ -163,20 +163,25 @@ impl Ledger {
     ) {
         let is_it = |warning: &Warning| warning.code == code && warning.device.as_deref() == device;
         let present = self.leases[&id].warnings.iter().find(|warning| is_it(warning));
-        if present.map(|warning| &warning.detail) != detail.as_ref() {
-            self.rewrite_warnings(id, |warnings| {
-                warnings.retain(|warning| !is_it(warning));
-                warnings.extend(detail.map(|detail| Warning {
-                    code,
-                    detail,
-                    device: device.map(str::to_owned),
-                }));
-            });
-        }
+        let news = match (present.map(|warning| &warning.detail), &detail) {
+            (Some(old), None) => format!("No longer so: {old}"),
+            (old, Some(new)) if old != Some(new) => new.clone(),
+            _ => return,
+        };
+        self.rewrite_warnings(id, news, |warnings| {
+            warnings.retain(|warning| !is_it(warning));
+            let device = device.map(str::to_owned);
+            warnings.extend(detail.map(|detail| Warning { code, detail, device }));
+        });
     }
 
-    fn rewrite_warnings(&mut self, id: LeaseId, rewrite: impl FnOnce(&mut Vec<Warning>)) {
-        self.amend(id, Record::Event(EventKind::LeaseWarned), |lease| {
+    fn rewrite_warnings(
+        &mut self,
+        id: LeaseId,
+        news: String,
+        rewrite: impl FnOnce(&mut Vec<Warning>),
+    ) {
+        self.amend(id, Record::Told(EventKind::LeaseWarned, news), |lease| {
             rewrite(&mut lease.warnings);
             // Only this kind is not bounded by the number of devices.
             let is_error = |warning: &Warning| warning.code == WarningCode::ApplicationError;

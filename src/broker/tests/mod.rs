@@ -4,6 +4,7 @@ mod backfill;
 mod callers;
 mod clocks;
 mod discovery;
+mod events;
 mod faults;
 mod order;
 mod out_of_service;
