@@ -60,12 +60,16 @@ pub struct Floor {
 }
 
 impl Floor {
-    /// An empty floor for another machine, on which devices go on clearing.
+    /// An empty floor for another machine, on which devices go on clearing, or being occupied.
     pub fn moved(&self, from: &Machine, to: &Machine) -> Self {
         let bays = to.devices.iter().map(|device| {
-            let vacated =
-                from.slot_of(&device.uuid).and_then(|slot| self.bays[slot].vacated.clone());
-            Arc::new(Bay { memory_mib: device.memory_mib.unwrap_or(0), vacated, ..Bay::default() })
+            let before = from.slot_of(&device.uuid).map(|slot| &self.bays[slot]);
+            Arc::new(Bay {
+                memory_mib: device.memory_mib.unwrap_or(0),
+                vacated: before.and_then(|bay| bay.vacated.clone()),
+                condition: before.map(|bay| bay.condition.clone()).unwrap_or_default(),
+                ..Bay::default()
+            })
         });
         let mut floor = Self { bays: Arc::new(bays.collect()), ..Self::default() };
         to.all().iter().for_each(|slot| floor.edit(slot, |_| {}));

@@ -105,7 +105,7 @@ impl Ledger {
         ledger
     }
 
-    /// Leases follow their devices by UUID. Conditions must be reported afresh.
+    /// Leases and conditions follow their devices by UUID. Report those of new devices next.
     pub fn set_machine(&mut self, machine: Arc<Machine>) {
         self.floor = self.floor.moved(self.machine(), &machine);
         self.placer = Arc::new(Placer::new(machine));
