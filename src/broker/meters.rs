@@ -86,9 +86,10 @@ impl Metering {
         }
     }
 
-    fn book(&mut self, lease: &Lease, until: Uptime) {
+    fn book(&mut self, lease: &Lease, now: Uptime) {
         let Some(grant) = &lease.grant else { return };
-        let gpu_s = grant.gpus * until.since(self.booked.max(grant.at.uptime)).as_secs_f64();
+        let held = lease.held_until(now).since(self.booked.max(grant.at.uptime));
+        let gpu_s = grant.gpus * held.as_secs_f64();
         let open = |owner: &str| {
             self.meters.gpu_seconds.get_or_create_owned(&[("owner", owner.to_owned())])
         };

@@ -148,6 +148,11 @@ impl Lease {
         Some(grant.at.uptime + seconds(self.terms.max_duration_s?))
     }
 
+    /// `now`, unless `max_duration_s` ran out before, while the server could not end it.
+    pub fn held_until(&self, now: Uptime) -> Uptime {
+        self.ends_by().map_or(now, |end| end.min(now))
+    }
+
     /// When it ends unless something intervenes.
     pub fn deadline(&self) -> Option<Uptime> {
         self.lapses_at().into_iter().chain(self.preempt_at).min()

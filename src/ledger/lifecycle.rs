@@ -95,14 +95,13 @@ impl Ledger {
     }
 
     fn close(&mut self, mut lease: Lease, state: LeaseState, reason: String) -> Arc<Lease> {
-        // `max_duration_s` may have run out while the server was down.
-        let until = lease.ends_by().map_or(self.now.uptime, |end| end.min(self.now.uptime));
+        let until = lease.held_until(self.now.uptime);
         let held =
             lease.grant.as_ref().map_or(Duration::ZERO, |grant| until.since(grant.at.uptime));
         lease.state = state;
         lease.revision += 1;
         lease.preempt_at = None;
-        lease.ending = Some(Ending { at: self.now.wall, reason: reason.clone(), held });
+        lease.ending = Some(Ending { at: self.now.wall_at(until), reason: reason.clone(), held });
         lease
             .warnings
             .retain(|warning| !matches!(warning.code, WarningCode::Idle | WarningCode::Preemption));

@@ -73,7 +73,8 @@ async fn report(app: &Arc<App>, since: Option<Timestamp>) -> Result<UsageReport,
                 if let Some(grant) = &lease.grant
                     && history.ended_lease(lease.id)?.is_none()
                 {
-                    usage.add(lease, now.wall, now.uptime.since(grant.at.uptime));
+                    let until = lease.held_until(now.uptime);
+                    usage.add(lease, now.wall_at(until), until.since(grant.at.uptime));
                 }
             }
             Ok(usage)

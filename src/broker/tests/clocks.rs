@@ -91,7 +91,9 @@ fn d5_no_outage_extends_max_duration() {
         let mut rig = Rig::new(2);
         let [past, near] = [100, 210].map(|time_s| rig.grants(ask("ann").ttl(60).lasting(time_s)));
         outage(&mut rig, 200);
-        assert_eq!(rig.lease(past).ending.as_ref().unwrap().held, seconds(100));
+        // Usage books the time held backwards from the end.
+        let ending = rig.lease(past).ending.clone().unwrap();
+        assert_eq!((ending.held, ending.at), (seconds(100), rig.now.wall - seconds(100)));
         expires_in(&mut rig, near, 10);
     }
 }
