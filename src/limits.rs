@@ -77,6 +77,8 @@ pub const PAGE: usize = 1000;
 pub const PENDING_REQUESTS: usize = 1024;
 /// Commands in one commit: beyond this the sync is no longer what costs most.
 pub const BATCH: usize = 256;
+/// Up to this size, sending a reply costs less than giving way to other requests would.
+pub const SHORT_REPLY_BYTES: u64 = 16 << 10;
 
 /// A wait in the queue shorter than this is not worth a word.
 pub const SILENT_WAIT: Duration = Duration::from_millis(300);

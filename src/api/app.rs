@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::available_parallelism;
 
+use axum::body::HttpBody;
 use axum::response::{IntoResponse, Response};
 use tokio::sync::{Semaphore, watch};
 
@@ -79,7 +80,12 @@ impl App {
     /// cores and queue here, not in the runtime, where a renewal would wait behind them all.
     pub(super) async fn in_turn<R: IntoResponse>(&self, make: impl FnOnce() -> R) -> Response {
         let _turn = self.turns.acquire().await;
-        make().into_response()
+        let reply = make().into_response();
+        // Sending takes time too, even if the reply came from a cache.
+        if reply.body().size_hint().lower() > limits::SHORT_REPLY_BYTES {
+            tokio::task::yield_now().await;
+        }
+        reply
     }
 
     /// A view that has devices: with none known the answer is the cause, never an empty list.
