@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::connection::Remote;
-use super::output::{describe, printable};
+use super::output::{self, describe, printable};
 use super::{held, units};
 use crate::limits;
 use crate::wire::{Lease, LeaseTerms, RenewRequest};
@@ -33,12 +33,15 @@ impl Renew {
             };
             let here = held::with_token(&id, renew_here).await;
             if !held::may_be_elsewhere(client, &here).await {
-                return output.show(&here?, |lease| printable(describe::tenure(lease)));
+                let lease = here?;
+                lease.warnings.iter().for_each(|it| output::warn(describe::warning(&lease, it)));
+                return output.show(&lease, |lease| printable(describe::tenure(lease)));
             }
             let terms = self.terms(&client.cluster_lease(&id).await?.request);
             let renew =
                 async |token: Option<&str>| client.renew_cluster_lease(&id, token, &terms).await;
             let lease = held::with_token(&id, renew).await?;
+            lease.warnings.iter().for_each(|warning| output::warn(&warning.detail));
             output.show(&lease, |lease| printable(describe::cluster_tenure(lease)))
         })
     }

@@ -11,7 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use super::call::Pauses;
 use super::{Client, Error, Standing, limits};
-use crate::wire::{Lease, LeaseState, ProblemCode, RenewRequest};
+use crate::wire::{Lease, LeaseState, ProblemCode, RenewRequest, WarningCode};
 
 pub struct Keeper {
     pub client: Client,
@@ -52,7 +52,7 @@ impl Keeper {
             let failed_before = std::mem::replace(&mut has_failed, answer.is_err());
             match answer {
                 Ok(lease) => {
-                    self.report(lease, keeps_it);
+                    self.report(self.with_known_absences(lease), keeps_it);
                     // A server with no room for polls still answers those that do not wait.
                     if !failed_before {
                         pauses = Pauses::default();
@@ -110,6 +110,13 @@ impl Keeper {
             ..seen
         });
         self.report(ended, true);
+    }
+
+    /// Only a renewal calls on the other members of a cluster lease, so a poll has no news of them.
+    fn with_known_absences(&self, mut polled: Lease) -> Lease {
+        let known = self.lease().warnings.into_iter();
+        polled.warnings.extend(known.filter(|it| it.code == WarningCode::MemberUnreachable));
+        polled
     }
 
     fn report(&self, lease: Lease, ends_trouble: bool) {

@@ -66,6 +66,10 @@ pub fn rendezvous(roster: &Roster, machine: &str, devices: usize) -> BTreeMap<St
     plain.into_iter().flat_map(both).collect()
 }
 
+pub fn unreachable_members(status: &Status) -> impl Iterator<Item = Warning> {
+    status.named_parts().filter(|(_, part)| part.is_err()).flat_map(warnings)
+}
+
 pub fn hold_warning() -> Warning {
     let detail = "It only holds devices for a cluster lease that waits for its other machines.";
     Warning::new(WarningCode::ClusterHold, detail)

@@ -4,7 +4,7 @@ mod cluster;
 mod device;
 mod lease;
 
-pub use self::cluster::cluster_lease;
+pub use self::cluster::{cluster_lease, unreachable_members};
 pub use self::device::{attribute, device, device_id, order};
 pub use self::lease::{lease, leased_device};
 

@@ -133,12 +133,17 @@ pub async fn renew_lease(
 ) -> Answer<Lease> {
     let (id, renewal) = (path.id()?, terms::renewal(&body)?);
     check_right(&app, id, &headers, &caller, false).await?;
-    if let Some((cluster, whole)) = whole_of(&app, id)
-        && cluster.renew(whole, renewal).await?.leases().any(|part| part.machine == app.name)
-    {
-        return Ok(rendered(&app, &*app.find_lease(id).await?));
-    }
-    Ok(rendered(&app, &*app.broker.renew(id, renewal).await?))
+    let Some((cluster, whole)) = whole_of(&app, id) else {
+        return Ok(rendered(&app, &*app.broker.renew(id, renewal).await?));
+    };
+    let status = cluster.renew(whole, renewal).await?;
+    let own = match status.leases().any(|part| part.machine == app.name) {
+        true => app.find_lease(id).await?,
+        false => app.broker.renew(id, renewal).await?,
+    };
+    let mut reply = rendered(&app, &own);
+    reply.warnings.extend(render::unreachable_members(&status));
+    Ok(reply)
 }
 
 /// Release, cancel or revoke a lease

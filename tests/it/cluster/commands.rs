@@ -7,7 +7,7 @@ use nix::unistd::Pid;
 use serde_json::json;
 
 use super::rig::Fleet;
-use crate::support::{Server, lessor, until};
+use crate::support::{Server, lessor, text, until};
 
 /// What a script prints, on both streams. `$A`, `$B` and `$C` are the machines, and `$C` the default.
 #[track_caller]
@@ -88,4 +88,19 @@ fn a_wait_ends_in_a_grant_or_leaves_nothing_behind() {
     fleet[0].release(&local);
     assert!(granted.wait().unwrap().success());
     assert_eq!(live(&fleet[0])[0]["state"], "active");
+}
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_holder_is_told_which_member_is_unreachable() {
+    let mut fleet = Fleet::of(3);
+    let lease = fleet[2].take(json!({"machines": 2, "ttl_s": 30}));
+    fleet.machines[1].kill();
+    let (id, token) = (text(&lease["id"]), text(&lease["lease_token"]));
+    for command in ["renew --url $A", "renew --url $C", "run --url $A -- /bin/true"] {
+        let script =
+            format!("export LESSOR_LEASE_ID={id} LESSOR_LEASE_TOKEN={token}; lessor {command}");
+        let said = shell(&fleet, &script);
+        assert!(said.contains("b: It cannot be reached"), "{command}: {said}");
+    }
 }
