@@ -193,3 +193,16 @@ fn a_lease_whose_members_are_all_away_can_be_released() {
     fleet.machines[0].restart();
     fleet[0].await_free();
 }
+
+#[test]
+#[ignore = "needs etcd"]
+fn a_coordinator_that_only_etcd_can_hear_gives_up_its_office() {
+    let etcd = Etcd::start();
+    let (deaf, relay) = behind_relay("z", &etcd);
+    deaf.await_reachable(1);
+    let machines = ["a", "b"].map(|name| joining(plain(), name, &etcd.url).start());
+    deaf.await_reachable(3);
+    relay.swallow("");
+    until("another coordinates", || machines[0].coordinator() != 2);
+    assert_eq!(members(&machines[0].take(json!({"machines": 2}))), "ab");
+}
