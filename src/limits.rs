@@ -268,6 +268,9 @@ pub const JUDGEMENT: Duration = Duration::from_secs(20);
 pub const QUEUE_PASS: Duration = Duration::from_secs(1);
 /// Local requests can beat a grant to the devices that were offered.
 pub const GRANT_TRIES: usize = 4;
+/// A machine that makes this many grants past the front waiter is reserved too: each of eight
+/// devices has then changed hands about twice.
+pub const GRANTS_BEFORE_RESERVED: u64 = 16;
 /// Between a coordinator's checks that it is in touch: sooner than a waiter's place lapses.
 pub const ROLL_CALL: Duration = Duration::from_secs(5);
 /// Between looks for cluster leases that have lost a member.

@@ -58,7 +58,7 @@ impl Cluster {
             fingerprint: key.fingerprint,
         });
         let mut record = Record {
-            waits: order.terms.queue || !wait.is_zero(),
+            may_wait: order.terms.queue || !wait.is_zero(),
             order,
             spread,
             key,

@@ -22,7 +22,7 @@ pub struct Record {
     pub order: Order,
     pub spread: Spread,
     /// It is not refused just because the devices are busy.
-    pub waits: bool,
+    pub may_wait: bool,
     pub key: Option<Key>,
     pub salt: String,
     pub token_hash: String,
@@ -66,11 +66,13 @@ impl Ending {
     }
 }
 
-impl Record {
-    pub fn machines(&self) -> usize {
-        self.spread.machines.unwrap_or(1) as usize
+impl Spread {
+    pub(super) fn machine_count(&self) -> usize {
+        self.machines.unwrap_or(1) as usize
     }
+}
 
+impl Record {
     pub fn is_waiting(&self) -> bool {
         self.roster.is_none() && self.ending.is_none()
     }

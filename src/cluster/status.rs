@@ -66,7 +66,7 @@ impl Source {
 
     pub fn machines(&self) -> usize {
         let members = self.roster().map(|roster| roster.members.len());
-        members.or(self.record().map(Record::machines)).unwrap_or(0)
+        members.or(self.record().map(|record| record.spread.machine_count())).unwrap_or(0)
     }
 
     pub fn token_hash(&self) -> Option<&str> {

@@ -21,6 +21,8 @@ pub struct Offer {
     pub may_time_out: bool,
     pub ring_gb_per_s: Option<f64>,
     pub free_devices: usize,
+    /// Counts the machine's grants.
+    pub last_fence: u64,
 }
 
 impl Ledger {
@@ -47,8 +49,13 @@ impl Ledger {
     }
 
     fn offer(&self, lease: &Lease, model: Option<String>) -> Option<Offer> {
-        let offer = Offer { model, free_devices: self.floor.free().len(), ..Offer::default() };
+        let (free_devices, last_fence) = (self.floor.free().len(), self.last_fence);
+        let offer = Offer { model, free_devices, last_fence, ..Offer::default() };
         let (slots, ring_gb_per_s) = match &lease.grant {
+            // A hold can be hours old, and its devices faulty or cordoned since.
+            Some(_) if lease.slots.intersects(self.floor.out_of_service(self.now.uptime)) => {
+                return Some(Offer { obstacle: Some(WaitCode::OutOfService), ..offer });
+            }
             Some(grant) => (lease.slots, grant.placement.ring_gb_per_s),
             None => match Walk::new(self).judge_newcomer(lease) {
                 Verdict::Wait(wait) => return Some(Offer { obstacle: Some(wait.code), ..offer }),

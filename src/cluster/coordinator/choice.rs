@@ -31,6 +31,16 @@ impl Pick {
         self.offer.obstacle.is_none()
     }
 
+    /// Ready, or sure to be within a notice of preemption.
+    pub fn is_near(&self) -> bool {
+        matches!(self.offer.obstacle, None | Some(WaitCode::Clearing | WaitCode::Preemption))
+    }
+
+    /// Whether a new hold would give notice to a preemptible lease.
+    pub fn would_preempt(&self) -> bool {
+        !self.offer.held && self.offer.obstacle == Some(WaitCode::Preemption)
+    }
+
     fn is_in_service(&self) -> bool {
         use WaitCode::{OutOfService, Paused, Quota};
         !matches!(self.offer.obstacle, Some(Quota | OutOfService | Paused))
@@ -47,7 +57,7 @@ impl Pick {
         let Offer { held, may_time_out, free_devices: free, .. } = self.offer;
         // The fullest machine that is ready leaves whole ones free; the emptiest is ready soonest.
         let fit = if self.is_ready() { free } else { usize::MAX - free };
-        (!self.is_ready(), !held, may_time_out, Reverse(self.ring()), fit)
+        (!self.is_ready(), !self.is_near(), !held, may_time_out, Reverse(self.ring()), fit)
     }
 }
 
@@ -57,26 +67,31 @@ pub fn admits(spread: &Spread, machine: &Listed) -> bool {
         && spread.same_label.as_ref().is_none_or(|key| machine.labels.contains_key(key))
 }
 
+/// Every offer that the request could end up with.
+pub fn candidates(spread: &Spread, survey: &Survey) -> impl Iterator<Item = Pick> {
+    let in_service = groups(spread, survey).into_values().map(|group| in_service(&group));
+    in_service.filter(|group| group.len() >= spread.machine_count()).flatten()
+}
+
+/// Who has a hold for the request already, perhaps from an earlier term.
+pub fn holders(survey: &Survey) -> Vec<Member> {
+    let holders = survey.iter().filter(|(_, answer)| answer.iter().flatten().any(|it| it.held));
+    holders.map(|(machine, _)| machine.member.clone()).collect()
+}
+
 pub fn choose(spread: &Spread, survey: &Survey) -> Choice {
-    let wanted = spread.machines.unwrap_or(1) as usize;
-    let domain = |machine: &Listed| machine.labels.get(spread.same_label.as_ref()?).cloned();
-    let mut groups = BTreeMap::<_, Vec<Pick>>::new();
-    let mut silent = BTreeMap::<_, Vec<&str>>::new();
-    for (machine, answer) in survey {
-        for offer in answer.iter().flatten() {
-            let pick = Pick { member: machine.member.clone(), offer: offer.clone() };
-            groups.entry((domain(machine), offer.model.clone())).or_default().push(pick);
-        }
-        if answer.as_ref().is_err_and(|problem| problem.code == ProblemCode::Unavailable) {
-            silent.entry(domain(machine)).or_default().push(&machine.member.machine);
-        }
-    }
+    let (wanted, groups) = (spread.machine_count(), groups(spread, survey));
     let best = groups.values().filter_map(|group| best_of(group, wanted));
-    if let Some((_, mut picks)) = best.min_by(|(one, _), (other, _)| one.cmp(other)) {
-        picks.sort_by(|one, other| one.member.machine.cmp(&other.member.machine));
+    if let Some((_, picks)) = best.min_by(|(one, _), (other, _)| one.cmp(other)) {
         return Choice::Machines(picks);
     }
 
+    let mut silent = BTreeMap::<_, Vec<&str>>::new();
+    for (machine, answer) in survey {
+        if answer.as_ref().is_err_and(|problem| problem.code == ProblemCode::Unavailable) {
+            silent.entry(domain(spread, machine)).or_default().push(&machine.member.machine);
+        }
+    }
     // A machine that says nothing may be of any model.
     let silent_in = |domain| silent.get(domain).map_or(&[][..], Vec::as_slice);
     let known = groups.iter().map(|((domain, _), group)| (&group[..], silent_in(domain)));
@@ -92,14 +107,39 @@ pub fn choose(spread: &Spread, survey: &Survey) -> Choice {
     }
 }
 
+fn domain(spread: &Spread, machine: &Listed) -> Option<String> {
+    machine.labels.get(spread.same_label.as_ref()?).cloned()
+}
+
+/// The offers that could be in one lease: by domain and model.
+fn groups(
+    spread: &Spread,
+    survey: &Survey,
+) -> BTreeMap<(Option<String>, Option<String>), Vec<Pick>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (machine, answer) in survey {
+        for offer in answer.iter().flatten() {
+            let pick = Pick { member: machine.member.clone(), offer: offer.clone() };
+            groups.entry((domain(spread, machine), offer.model.clone())).or_default().push(pick);
+        }
+    }
+    groups
+}
+
+fn in_service(group: &[Pick]) -> Vec<Pick> {
+    group.iter().filter(|pick| pick.is_in_service()).cloned().collect()
+}
+
 /// The best machines of one group, and how they compare with another group's.
 fn best_of(group: &[Pick], wanted: usize) -> Option<(impl Ord + use<>, Vec<Pick>)> {
-    let mut picks: Vec<_> = group.iter().filter(|pick| pick.is_in_service()).cloned().collect();
+    let mut picks = in_service(group);
     picks.sort_by_key(Pick::rank);
     let ready_in_group = picks.iter().filter(|pick| pick.is_ready()).count();
     picks.truncate(wanted);
+    picks.sort_by(|one, other| one.member.machine.cmp(&other.member.machine));
     let count = |counts: fn(&Pick) -> bool| picks.iter().filter(|pick| counts(pick)).count();
     let rank = (
+        count(|pick| !pick.is_near()),
         count(|pick| !pick.is_ready()),
         count(|pick| !pick.offer.held),
         count(|pick| pick.offer.may_time_out),
@@ -107,6 +147,7 @@ fn best_of(group: &[Pick], wanted: usize) -> Option<(impl Ord + use<>, Vec<Pick>
         picks.iter().map(|pick| pick.offer.free_devices).sum::<usize>(),
         // Leaves whole racks free, as the line above leaves whole machines.
         ready_in_group,
+        picks.first().map(|pick| pick.member.machine.clone()),
     );
     (picks.len() == wanted).then_some((rank, picks))
 }

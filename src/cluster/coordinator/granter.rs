@@ -3,8 +3,10 @@
 //! Only the front waiter keeps holds while it waits, so no two can deadlock. Its holds stand in
 //! the machines' own queues, so neither local nor later leases can starve it.
 
+use std::collections::HashMap;
+
 use super::Term;
-use super::choice::{Choice, Pick};
+use super::choice::{self, Choice, Pick};
 use crate::cluster::Result;
 use crate::cluster::etcd::{Entry, Revision};
 use crate::cluster::record::{Ending, Record, Wait};
@@ -21,7 +23,12 @@ pub struct Granter<'a> {
 struct Front {
     id: LeaseId,
     holders: Vec<Member>,
+    fences: Fences,
 }
+
+/// Each machine's last fence when the front first waited for the likes of it.
+#[derive(Default)]
+struct Fences(HashMap<String, u64>);
 
 pub enum Outcome {
     /// `None` if the record was withdrawn at the last moment, or the term is over.
@@ -45,48 +52,65 @@ impl<'a> Granter<'a> {
         is_behind: bool,
     ) -> Result<Outcome> {
         let (term, record, id) = (self.term, &entry.value, entry.value.order.id);
-        let may_queue = record.waits && !is_behind;
+        let may_queue = record.may_wait && !is_behind;
         for _ in 0..limits::GRANT_TRIES {
-            let (choice, mut holders) = term.survey(record).await;
-            self.front.take_if(|front| front.id == id);
+            let survey = term.survey(record).await;
+            let choice = choice::choose(&record.spread, &survey);
+            let own = self.front.take_if(|front| front.id == id);
+            let mut fences = own.map(|front| front.fences).unwrap_or_default();
             if !is_behind && self.front_must_yield(&choice, may_queue) {
                 self.clear_front().await;
                 continue;
             }
-            let attempt = self.next_attempt();
-            let picks = match choice {
+            let (attempt, mut spare) = (self.next_attempt(), choice::holders(&survey));
+            let mut picks = match choice {
                 Choice::Machines(picks) if may_queue || picks.iter().all(Pick::is_ready) => picks,
                 choice => {
-                    term.drop_holds(id, &holders, attempt).await;
+                    term.drop_holds(id, &spare, attempt).await;
                     return Ok(empty_handed(record, choice, is_behind));
                 }
             };
-            let members: Vec<_> = picks.iter().map(|pick| pick.member.clone()).collect();
-            holders.retain(|holder| !members.contains(holder));
-            term.drop_holds(id, &holders, attempt).await;
-            let queues = !picks.iter().all(Pick::is_ready);
-            match term.hold(record, &picks, attempt, queues).await {
-                Some(roster) => {
+            let wait = (!picks.iter().all(Pick::is_ready)).then(|| Wait::for_machines(&picks));
+            let is_near = picks.iter().all(Pick::is_near);
+            if !is_near {
+                fences.add_those_that_pass(&mut picks, choice::candidates(&record.spread, &survey));
+                // Nobody is preempted until that lets the whole lease start.
+                picks.retain(|pick| !pick.would_preempt());
+            }
+            let mut holders: Vec<_> = picks.iter().map(|pick| pick.member.clone()).collect();
+            spare.retain(|holder| !holders.contains(holder));
+            let is_front = may_queue && self.front.is_none();
+            let roster = term.hold(record, &picks, attempt, is_front).await.filter(|_| is_near);
+            match (roster, wait) {
+                (Some(roster), _) => {
+                    term.drop_holds(id, &spare, attempt).await;
                     // After an error it may be granted, so the holds are left to stand or lapse.
                     let written = term.amend(entry, |it| it.roster = Some(roster.into())).await?;
                     if written.is_none() {
-                        term.drop_holds(id, &members, attempt).await;
+                        term.drop_holds(id, &holders, attempt).await;
                     }
                     return Ok(Outcome::Granted(written));
                 }
-                None if queues => {
-                    self.front = Some(Front { id, holders: members });
-                    return Ok(Outcome::Wait(Wait::for_machines(&picks)));
+                (None, Some(wait)) => {
+                    term.drop_holds(id, &spare, attempt).await;
+                    self.front = Some(Front { id, holders, fences });
+                    return Ok(Outcome::Wait(wait));
                 }
-                // A local request was quicker, or a machine has just gone.
-                None => term.drop_holds(id, &members, attempt).await,
+                // A local request was quicker, or a machine has just gone. The front loses nothing.
+                (None, None) => {
+                    holders.append(&mut spare);
+                    match is_front {
+                        true => self.front = Some(Front { id, holders, fences }),
+                        false => term.drop_holds(id, &holders, attempt).await,
+                    }
+                }
             }
         }
         Ok(Outcome::Wait(Wait::for_turn()))
     }
 
     pub async fn clear_front(&mut self) {
-        if let Some(Front { id, holders }) = self.front.take() {
+        if let Some(Front { id, holders, .. }) = self.front.take() {
             self.term.drop_holds(id, &holders, self.next_attempt()).await;
         }
     }
@@ -101,6 +125,21 @@ impl<'a> Granter<'a> {
     fn next_attempt(&mut self) -> Attempt {
         self.attempts += 1;
         Attempt { term: self.term.number, serial: self.attempts }
+    }
+}
+
+impl Fences {
+    /// A chosen machine may never come free, while small jobs keep another from ever being ready.
+    fn add_those_that_pass(&mut self, picks: &mut Vec<Pick>, others: impl Iterator<Item = Pick>) {
+        for other in others {
+            let now = other.offer.last_fence;
+            let then = *self.0.entry(other.member.machine.clone()).or_insert(now);
+            if now >= then + limits::GRANTS_BEFORE_RESERVED
+                && picks.iter().all(|pick| pick.member != other.member)
+            {
+                picks.push(other);
+            }
+        }
     }
 }
 

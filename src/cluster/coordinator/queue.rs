@@ -1,6 +1,6 @@
 //! Serving the waiters, one at a time and in order.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -13,21 +13,26 @@ use crate::cluster::record::{self, Ending, Record, Wait};
 use crate::cluster::{Result, unavailable};
 use crate::ledger::LeaseId;
 use crate::limits;
-use crate::vocabulary::LeaseState;
+use crate::vocabulary::{LeaseState, WaitCode};
 use crate::wire::{Problem, ProblemCode};
 
 pub struct Queue<'a> {
     term: &'a Term<'a>,
     granter: Granter<'a>,
-    /// When each waiter was last tried, and how the summaries stood then.
-    tried: HashMap<LeaseId, (Instant, Revision)>,
+    /// The waiters that have been tried in this round.
+    tried: HashSet<LeaseId>,
+    /// The last pass ran out of time, so the next goes on with its round.
+    is_cut_short: bool,
+    /// When tries were last called for, and how the summaries stood then.
+    looked: Option<(Instant, Revision)>,
     /// The last write to a record, which the next pass must see.
     written: Revision,
 }
 
 impl<'a> Queue<'a> {
     pub(super) fn new(term: &'a Term<'a>) -> Self {
-        Self { term, granter: Granter::new(term), tried: HashMap::new(), written: 0 }
+        let (granter, tried) = (Granter::new(term), HashSet::new());
+        Self { term, granter, tried, is_cut_short: false, looked: None, written: 0 }
     }
 
     pub async fn serve(mut self) -> Infallible {
@@ -39,7 +44,8 @@ impl<'a> Queue<'a> {
             let records = live.borrow_and_update().entries.clone();
             let news = summaries.borrow_and_update().revision;
             self.written = 0;
-            if self.pass(&record::queue(records.values()), news).await.is_err() {
+            self.call_for_tries(news);
+            if self.pass(&record::queue(records.values())).await.is_err() {
                 sleep(limits::ETCD_PAUSE).await;
             }
             tokio::select! {
@@ -50,10 +56,19 @@ impl<'a> Queue<'a> {
         }
     }
 
-    async fn pass(&mut self, waiters: &[&Entry<Record>], news: Revision) -> Result<()> {
+    /// With news or time, the front is tried again. So are the rest, once all have had their try.
+    fn call_for_tries(&mut self, news: Revision) {
+        if self.looked.is_none_or(|(at, seen)| seen != news || at.elapsed() >= limits::QUEUE_PASS) {
+            self.looked = Some((Instant::now(), news));
+            let front = self.granter.front();
+            self.tried.retain(|&id| self.is_cut_short && Some(id) != front);
+        }
+    }
+
+    async fn pass(&mut self, waiters: &[&Entry<Record>]) -> Result<()> {
         let places: HashMap<_, _> = waiters.iter().map(|it| it.value.order.id).zip(0..).collect();
         self.term.cluster.places.retain(|id| places.contains_key(id));
-        self.tried.retain(|id, _| places.contains_key(id));
+        self.is_cut_short = false;
         if self.granter.front().is_some_and(|id| !places.contains_key(&id)) {
             self.granter.clear_front().await;
         }
@@ -65,19 +80,20 @@ impl<'a> Queue<'a> {
             let (id, is_new) = (entry.value.order.id, entry.value.wait.is_none());
             let front = self.granter.front().map(|id| places[&id]);
             let spent = &mut spent[if front == Some(place) { 0 } else { 1 + usize::from(is_new) }];
-            let is_fresh =
-                |&(at, seen): &(Instant, _)| seen == news && at.elapsed() < limits::QUEUE_PASS;
-            if *spent > limits::QUEUE_PASS || (!is_new && self.tried.get(&id).is_some_and(is_fresh))
-            {
+            let is_behind = front.is_some_and(|front| front < place);
+            // One that only others held up follows a front that has gone, before any newcomer can.
+            let is_next = front.is_none_or(|front| front > place)
+                && entry.value.wait.as_ref().is_some_and(is_for_others);
+            if !is_new && !is_next && self.tried.contains(&id) {
+                continue;
+            }
+            if *spent > limits::QUEUE_PASS {
+                self.is_cut_short |= !is_new && !self.tried.contains(&id);
                 continue;
             }
             let began = Instant::now();
-            self.tried.insert(id, (began, news));
-            let outcome = self.judge(entry, front.is_some_and(|front| front < place)).await?;
-            // One that has had to yield takes up its holds again at once.
-            if let Some(former) = front.filter(|_| self.granter.front().is_none()) {
-                self.tried.remove(&waiters[former].value.order.id);
-            }
+            self.tried.insert(id);
+            let outcome = self.judge(entry, is_behind).await?;
             self.record(entry, outcome, &mut room).await?;
             *spent += began.elapsed();
         }
@@ -110,7 +126,7 @@ impl<'a> Queue<'a> {
             Outcome::Granted(written) => written,
             Outcome::End(ending) => term.cluster.end_record(entry, ending).await?,
             Outcome::Wait(wait) if record.wait.as_ref() == Some(&wait) => None,
-            Outcome::Wait(wait) if !record.waits => refuse(wait.refusal()).await?,
+            Outcome::Wait(wait) if !record.may_wait => refuse(wait.refusal()).await?,
             Outcome::Wait(_) if record.wait.is_none() && *room == 0 => {
                 let length = limits::CLUSTER_QUEUE;
                 let detail = format!("The queue is full at {length} requests. Try again later.");
@@ -131,8 +147,14 @@ impl<'a> Queue<'a> {
         let summaries = self.term.summaries.borrow();
         let roomy = summaries.entries.values().filter(|it| it.value.available >= demand.count);
         // A summary counts neither room on shared devices nor devices outside the active pool.
-        demand.share_mib.is_some() || demand.mode.is_some() || roomy.count() >= record.machines()
+        demand.share_mib.is_some()
+            || demand.mode.is_some()
+            || roomy.count() >= record.spread.machine_count()
     }
+}
+
+fn is_for_others(wait: &Wait) -> bool {
+    matches!(wait.code, WaitCode::Turn | WaitCode::Devices)
 }
 
 fn abandoned(record: &Record) -> Ending {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use super::choice::{self, Choice, Pick};
+use super::choice::{self, Pick, Survey};
 use super::{ELECTED, Term};
 use crate::cluster::etcd::{Entry, Revision};
 use crate::cluster::record::{Record, live_key};
@@ -14,15 +14,9 @@ use crate::limits;
 use crate::wire::Lease;
 
 impl Term<'_> {
-    /// Also tells who has a hold for the record already, perhaps from an earlier term.
-    pub(super) async fn survey(&self, record: &Record) -> (Choice, Vec<Member>) {
-        let call = Call::Offers(record.order.clone());
+    pub(super) async fn survey(&self, record: &Record) -> Survey {
         let admits = |machine: &_| choice::admits(&record.spread, machine);
-        let survey: choice::Survey = self.cluster.ask_all(admits, &call).await;
-        let holders =
-            survey.iter().filter(|(_, answer)| answer.iter().flatten().any(|offer| offer.held));
-        let holders = holders.map(|(machine, _)| machine.member.clone()).collect();
-        (choice::choose(&record.spread, &survey), holders)
+        self.cluster.ask_all(admits, &Call::Offers(record.order.clone())).await
     }
 
     /// Takes or keeps a hold on each, and returns the roster if all have their devices.
@@ -46,7 +40,7 @@ impl Term<'_> {
             join_all(picks.iter().map(hold)).await.into_iter().collect::<Option<_>>()?;
         // Fences differ, so jobs that share the first machine do not share a port.
         let mut ports = limits::MASTER_PORTS;
-        let master_port = ports.nth(usize::try_from(fences[0]).ok()? % ports.len())?;
+        let master_port = ports.nth(usize::try_from(*fences.first()?).ok()? % ports.len())?;
         let members = picks.iter().map(|pick| pick.member.clone()).collect();
         Some(Roster { members, token_hash: record.token_hash.clone(), master_port })
     }

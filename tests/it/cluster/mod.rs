@@ -3,6 +3,7 @@
 mod access;
 mod commands;
 mod containers;
+mod front;
 mod holds;
 mod leases;
 mod outages;

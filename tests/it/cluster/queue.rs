@@ -4,14 +4,10 @@ use std::io::Write;
 use std::net::TcpStream;
 use std::thread;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::rig::{Fleet, members, path};
+use super::rig::{Fleet, members, path, whole};
 use crate::support::{column, until};
-
-fn whole(machines: usize) -> Value {
-    json!({"machines": machines, "count": 2, "queue": true})
-}
 
 #[test]
 #[ignore = "needs etcd"]

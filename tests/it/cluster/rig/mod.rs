@@ -80,6 +80,11 @@ impl Index<usize> for Fleet {
     }
 }
 
+/// A request that queues for whole machines.
+pub fn whole(machines: usize) -> Value {
+    json!({"machines": machines, "count": 2, "queue": true})
+}
+
 pub fn path(lease: &Value) -> String {
     format!("/cluster/leases/{}", text(&lease["id"]))
 }
