@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::etcd::{Entry, Listing};
-use super::record::{Ending, Key, Record, live_key};
+use super::record::{Ending, KEYS, Key, Record, live_key};
 use super::visit::has_ended;
 use super::{Action, Cluster, Order, Result, Source, Status, token, token_hash, unavailable};
 use crate::ledger::{IdempotencyKey, LeaseId};
@@ -54,7 +54,7 @@ impl Cluster {
         let Application { order, spread, key, wait } = application;
         let (id, live) = (order.id, live_key(order.id));
         let key = key.map(|key| Key {
-            path: format!("keys/{}", token_hash(&format!("{}\n{}", order.owner, key.text))),
+            path: format!("{KEYS}{}", token_hash(&format!("{}\n{}", order.owner, key.text))),
             fingerprint: key.fingerprint,
         });
         let mut record = Record {

@@ -18,6 +18,8 @@ mod peers;
 mod record;
 mod status;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod token;
 mod visit;
 

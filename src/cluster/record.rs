@@ -16,6 +16,7 @@ use crate::{clock, limits};
 
 pub const LIVE: &str = "live/";
 pub const ENDED: &str = "ended/";
+pub const KEYS: &str = "keys/";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {

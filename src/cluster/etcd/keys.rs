@@ -108,13 +108,15 @@ impl Etcd {
         let name = key.get(self.prefix.len() + prefix.len()..).unwrap_or_default();
         let name = String::from_utf8_lossy(name).into_owned();
         listing.entries.remove(&name);
-        match serde_json::from_slice(&value) {
-            Ok(Versioned { format: FORMAT, value }) => {
+        match read_value(&value) {
+            Some(value) => {
                 let (created, modified) = (pair.create_revision, pair.mod_revision);
                 listing.entries.insert(name, Entry { value, created, modified });
             }
-            _ if value.is_empty() => {}
-            _ => tracing::warn!("etcd's {prefix}{name} is not in format {FORMAT}, and is ignored"),
+            None if value.is_empty() => {}
+            None => {
+                tracing::warn!("etcd's {prefix}{name} is not in format {FORMAT}, and is ignored")
+            }
         }
     }
 
@@ -126,6 +128,12 @@ impl Etcd {
     fn encode(&self, key: &str) -> String {
         BASE64_STANDARD.encode(format!("{}{key}", self.prefix))
     }
+}
+
+/// `None` if it is in a format that this release does not know.
+pub fn read_value<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let Versioned { format, value } = serde_json::from_slice(bytes).ok()?;
+    (format == FORMAT).then_some(value)
 }
 
 impl Transaction<'_> {

@@ -12,6 +12,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
+#[cfg(test)]
+pub use self::keys::read_value;
 pub use self::keys::{Entry, Revision};
 pub use self::watch::Listing;
 use super::Result;

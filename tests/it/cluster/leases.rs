@@ -180,7 +180,7 @@ fn old_records_are_pruned_with_their_keys() {
     let record = fleet.etcd.ctl(&format!("get {old} --print-value-only"));
     let mut record: Value = serde_json::from_str(&record).unwrap();
     record["value"]["ending"]["at"] = json!("2020-01-01T00:00:00Z");
-    fleet.etcd.ctl(&format!("put {old} {}", record.to_string().replace(' ', "_")));
+    fleet.etcd.put(&old, &record.to_string());
 
     // A new coordinator prunes at once.
     fleet.machines[0].restart();

@@ -8,5 +8,6 @@ mod holds;
 mod leases;
 mod outages;
 mod queue;
+mod releases;
 mod rig;
 mod settings;

@@ -1,6 +1,6 @@
 //! `lessor serve`: its settings, its state folder, and the machine that it shows.
 
 mod machine;
-mod releases;
+pub mod releases;
 mod settings;
 mod state_file;

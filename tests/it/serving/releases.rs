@@ -31,7 +31,7 @@ fn keyed_request() -> Value {
 }
 
 /// Later releases may add fields.
-fn assert_holds(now: &Value, then: &Value, at: &str) {
+pub fn assert_holds(now: &Value, then: &Value, at: &str) {
     match (now, then) {
         (Value::Object(_), Value::Object(fields)) => {
             for (name, then) in fields.iter().filter(|(name, _)| !PASSING.contains(&name.as_str()))
@@ -51,12 +51,8 @@ fn assert_holds(now: &Value, then: &Value, at: &str) {
 fn open(folder: &Path) {
     let read = |name| fs::read_to_string(folder.join(name)).unwrap();
     let (launch, known) = (launch(), read("known.json").parse::<Value>().unwrap());
-    fs::create_dir(launch.path("state")).unwrap();
+    restore(&launch, &read("lessor.sql"));
     fs::write(launch.path("state/tokens.json"), read("tokens.json")).unwrap();
-    Connection::open(launch.path("state/lessor.db"))
-        .unwrap()
-        .execute_batch(&read("lessor.sql"))
-        .unwrap();
 
     let rig = Rig::launch(launch, Machine::nvswitch(5)).ready();
     let admin = caller(&rig, text(&known["token"]));
@@ -132,8 +128,13 @@ fn record_a_store() {
         .unwrap();
 }
 
+pub fn restore(launch: &Launch, dump: &str) {
+    fs::create_dir(launch.path("state")).unwrap();
+    Connection::open(launch.path("state/lessor.db")).unwrap().execute_batch(dump).unwrap();
+}
+
 /// The format version, and SQL that makes the file again as a reboot would find it.
-fn dump(launch: &Launch) -> (i64, String) {
+pub fn dump(launch: &Launch) -> (i64, String) {
     let file = Connection::open(launch.path("state/lessor.db")).unwrap();
     file.execute(r#"UPDATE facts SET record = '"an earlier one"' WHERE name = 'boot'"#, [])
         .unwrap();

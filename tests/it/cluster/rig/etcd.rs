@@ -52,14 +52,23 @@ impl Etcd {
         self.try_ctl(line).unwrap_or_else(|| panic!("etcdctl {line} failed"))
     }
 
+    #[track_caller]
+    pub fn put(&self, key: &str, value: &str) {
+        self.run(["put", key, value]).expect("etcd takes the value");
+    }
+
     pub fn revision(&self) -> u64 {
         let reply: Value = serde_json::from_str(&self.ctl("get x -w json")).unwrap();
         reply["header"]["revision"].as_u64().unwrap()
     }
 
     fn try_ctl(&self, line: &str) -> Option<String> {
+        self.run(line.split(' '))
+    }
+
+    fn run<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Option<String> {
         let mut etcdctl = Command::new("etcdctl");
-        etcdctl.args(["--endpoints", &self.url]).args(&self.ctl_args).args(line.split(' '));
+        etcdctl.args(["--endpoints", &self.url]).args(&self.ctl_args).args(args);
         let output = etcdctl.output().expect("etcdctl is installed");
         output.status.success().then(|| String::from_utf8(output.stdout).unwrap())
     }
