@@ -198,6 +198,7 @@ impl View {
             sampled: sample.map(|sample| sample.began.uptime),
             in_use: sample.is_some_and(|sample| self.config.health.in_use(sample)),
             used_mib: sample.and_then(|sample| sample.memory_used_mib).unwrap_or(0),
+            background_mib: sample.map_or(0, |sample| self.config.health.background_mib(sample)),
             single_process: !health.allows_sharing(),
         }
     }

@@ -25,6 +25,13 @@ impl HealthPolicy {
             || unexplained > self.occupied_above_mib
     }
 
+    /// The memory in use that no job is known to have.
+    pub fn background_mib(&self, sample: &Sample) -> u64 {
+        let jobs = sample.processes.iter().filter(|process| !self.tolerates(process));
+        let jobs_mib = jobs.filter_map(|process| process.memory_mib).sum();
+        sample.memory_used_mib.unwrap_or(0).saturating_sub(jobs_mib)
+    }
+
     /// Whether work is being done. A notebook that only holds memory does none.
     pub fn working(&self, sample: &Sample) -> bool {
         match sample.vitals.as_ref().and_then(|vitals| vitals.utilization_percent) {

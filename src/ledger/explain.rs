@@ -76,13 +76,17 @@ impl Ledger {
     /// What keeps a device from a request now, whatever its filters.
     pub fn obstacle(&self, slot: Slot, demand: &Demand, reserved: DeviceSet) -> Option<Rejection> {
         let named = |lease: &Lease| who(&lease.owner, lease.terms.holder.as_deref());
-        let room_mib = self.floor.room_mib(slot);
+        let (room_mib, idle_room_mib) = (self.floor.room_mib(slot), self.floor.idle_room_mib(slot));
         let (code, detail) =
             match (self.floor.trouble(slot), self.floor.state(slot), demand.share_mib) {
                 (Some(trouble), ..) => (trouble.code, trouble.detail.clone()),
                 (.., Some(_)) if self.floor.single_process().contains(slot) => (
                     RejectionCode::ComputeMode,
                     "is in exclusive-process mode, and cannot be shared".into(),
+                ),
+                (.., Some(share_mib)) if share_mib > idle_room_mib => (
+                    RejectionCode::Memory,
+                    format!("has only {idle_room_mib} MiB to share when it is idle"),
                 ),
                 (_, DeviceState::Occupied, _) => {
                     (RejectionCode::Occupied, "is in use with no lease".into())

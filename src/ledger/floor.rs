@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::footprint::Footprint;
 use super::{Lease, LeaseId};
 use crate::limits;
 use crate::machine::{DeviceSet, Machine, Slot};
@@ -16,6 +17,8 @@ pub struct Condition {
     pub sampled: Option<Uptime>,
     pub in_use: bool,
     pub used_mib: u64,
+    /// The part of that which no job is known to have.
+    pub background_mib: u64,
     pub single_process: bool,
 }
 
@@ -34,6 +37,7 @@ struct Bay {
     promised_mib: u64,
     vacated: Option<(Uptime, Arc<Lease>)>,
     condition: Condition,
+    footprint: Footprint,
 }
 
 impl Bay {
@@ -45,6 +49,13 @@ impl Bay {
             true if self.condition.in_use => DeviceState::Occupied,
             true => DeviceState::Free,
         }
+    }
+
+    fn room_mib(&self, used_mib: u64, leavers: usize, freed_mib: u64) -> u64 {
+        if self.holders.len() - leavers >= limits::SHARES_PER_DEVICE {
+            return 0;
+        }
+        self.memory_mib.saturating_sub(self.promised_mib.max(used_mib) - freed_mib)
     }
 }
 
@@ -68,6 +79,7 @@ impl Floor {
                 memory_mib: device.memory_mib.unwrap_or(0),
                 vacated: before.and_then(|bay| bay.vacated.clone()),
                 condition: before.map(|bay| bay.condition.clone()).unwrap_or_default(),
+                footprint: before.map(|bay| bay.footprint).unwrap_or_default(),
                 ..Bay::default()
             })
         });
@@ -97,9 +109,11 @@ impl Floor {
     /// Keeps the devices of an ended lease back until a later sample shows them unused.
     pub fn vacate(&mut self, lease: &Arc<Lease>, now: Uptime) {
         for slot in lease.slots.iter() {
-            let bay = &self.bays[slot];
-            if bay.holders.is_empty() && bay.condition.sampled.is_some() {
-                self.edit(slot, |bay| bay.vacated = Some((now, lease.clone())));
+            if self.bays[slot].condition.sampled.is_some() {
+                self.edit(slot, |bay| match lease.share_mib() {
+                    Some(mib) if !bay.holders.is_empty() => bay.footprint.share_ended(mib, now),
+                    _ => bay.vacated = Some((now, lease.clone())),
+                });
             }
         }
     }
@@ -107,14 +121,23 @@ impl Floor {
     /// Tells whether the news could matter to a waiter.
     pub fn observe(&mut self, slot: Slot, condition: Condition) -> bool {
         let summary = |floor: &Self| {
-            (floor.free, floor.clearing, floor.troubled, floor.single_process, floor.room_mib(slot))
+            let rooms = [
+                floor.room_mib(slot),
+                floor.room_without_mib(slot, 0, 0),
+                floor.idle_room_mib(slot),
+            ];
+            (floor.free, floor.clearing, floor.troubled, floor.single_process, rooms)
         };
         let before = summary(self);
         self.edit(slot, |bay| {
             let seen_unused =
                 |since| !condition.in_use && condition.sampled.is_none_or(|began| began >= since);
             bay.vacated.take_if(|(since, _)| seen_unused(*since));
+            bay.footprint.measure(&condition, bay.promised_mib);
             bay.condition = condition;
+            if bay.state() == DeviceState::Free {
+                bay.footprint.was_idle();
+            }
         });
         summary(self) != before
     }
@@ -168,22 +191,27 @@ impl Floor {
 
     /// The largest share that fits both the promises and the memory measured.
     pub fn room_mib(&self, slot: Slot) -> u64 {
-        self.room_without_mib(slot, 0, 0)
+        let bay = &self.bays[slot];
+        match bay.state() {
+            DeviceState::Free | DeviceState::Shared => bay.room_mib(bay.footprint.used_mib(), 0, 0),
+            _ => 0,
+        }
     }
 
-    /// The same, once so many holders with so much promised have left.
+    /// The same, once so many holders with so much promised have left, and their memory is back.
     pub fn room_without_mib(&self, slot: Slot, leavers: usize, freed_mib: u64) -> u64 {
         let bay = &self.bays[slot];
-        let staying = bay.holders.len() - leavers;
         match bay.state() {
-            DeviceState::Clearing => bay.memory_mib,
-            DeviceState::Leased | DeviceState::Shared if staying == 0 => bay.memory_mib,
-            DeviceState::Leased => 0,
-            _ if staying >= limits::SHARES_PER_DEVICE => 0,
-            _ => bay
-                .memory_mib
-                .saturating_sub(bay.promised_mib.max(bay.condition.used_mib) - freed_mib),
+            _ if bay.holders.len() == leavers => self.idle_room_mib(slot),
+            DeviceState::Shared => bay.room_mib(bay.footprint.expected_mib(), leavers, freed_mib),
+            _ => 0,
         }
+    }
+
+    /// The same, with nobody on the device.
+    pub fn idle_room_mib(&self, slot: Slot) -> u64 {
+        let bay = &self.bays[slot];
+        bay.memory_mib.saturating_sub(bay.footprint.idle_mib())
     }
 
     fn edit(&mut self, slot: Slot, edit: impl FnOnce(&mut Bay)) {

@@ -9,6 +9,7 @@ mod deadlines;
 mod explain;
 mod filing;
 mod floor;
+mod footprint;
 mod lease;
 mod lifecycle;
 mod observation;

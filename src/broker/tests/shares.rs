@@ -2,11 +2,11 @@
 
 use super::rig::{MEMORY_MIB, Rig, ask};
 use crate::driver::Report;
-use crate::health::{ComputeMode, Sample, Vitals};
+use crate::health::{ComputeMode, Process, Sample, Vitals};
 use crate::ledger::Refusal;
 use crate::limits;
 use crate::vocabulary::LeaseState::{Active, Queued};
-use crate::vocabulary::WaitCode::Devices;
+use crate::vocabulary::WaitCode::{Clearing, Devices, OutOfService};
 
 #[test]
 fn a_share_goes_to_the_fullest_device_with_room() {
@@ -66,6 +66,66 @@ fn small_shares_do_not_starve_a_large_one() {
     let large = rig.queues(ask("bob").share(50_000));
     assert_eq!(rig.waits(large), (Devices, Some(100)));
     rig.is_busy_for(ask("cat").share(1000));
+}
+
+#[test]
+fn a_large_share_keeps_its_turn_while_the_memory_of_an_ended_one_comes_back() {
+    for small in [ask("cat").share(10_000).lasting(60), ask("cat").share(10_000).preemptible()] {
+        let mut rig = Rig::new(1);
+        rig.grants(ask("ann").share(30_000));
+        let leaver = rig.grants(ask("ann").share(20_000).lasting(10));
+        rig.measure(0, 50_000);
+        let large = rig.queues(ask("bob").share(45_000));
+        rig.release(leaver);
+        assert_eq!(rig.waits(large), (Clearing, None));
+        let small = rig.queues(small);
+
+        rig.pass(59);
+        rig.measure(0, 50_000);
+        rig.measure(0, 30_000);
+        assert_eq!((rig.state(large), rig.state(small)), (Active, Queued));
+    }
+}
+
+#[test]
+fn memory_that_an_ended_share_keeps_holds_others_up_for_a_minute_only() {
+    let mut rig = Rig::new(1);
+    rig.grants(ask("ann").share(30_000));
+    let leaver = rig.grants(ask("ann").share(20_000));
+    rig.measure(0, 50_000);
+    let large = rig.queues(ask("bob").share(45_000));
+    rig.release(leaver);
+    let small = rig.queues(ask("cat").share(10_000).lasting(60));
+    rig.pass(60);
+    rig.measure(0, 50_000);
+    assert_eq!((rig.waits(large).0, rig.state(small)), (Devices, Active));
+}
+
+#[test]
+fn no_second_share_gets_notice_while_the_first_gives_its_memory_back() {
+    let mut rig = Rig::new(1);
+    let fillers = [(); 2].map(|()| rig.grants(ask("ann").share(40_000).preemptible()));
+    rig.measure(0, 80_000);
+    rig.queues(ask("bob").share(40_000));
+    rig.pass(30);
+    assert_eq!(
+        fillers.map(|id| (rig.state(id) == Active, rig.notice_s(id))),
+        [(true, None), (false, None)]
+    );
+}
+
+#[test]
+fn a_share_that_the_idle_device_has_no_room_for_preempts_nobody() {
+    let mut rig = Rig::new(1);
+    rig.measure(0, 5);
+    let filler = rig.grants(ask("ann").preemptible());
+    let whole = rig.queues(ask("bob").share(MEMORY_MIB));
+    assert_eq!((rig.waits(whole).0, rig.notice_s(filler)), (OutOfService, None));
+    assert!(rig.place(whole).reason.contains("only 79995 MiB to share when it is idle"));
+
+    let job = Process { memory_mib: Some(9000), ..Process::default() };
+    rig.report(Report::Samples(vec![Sample { processes: vec![job], ..rig.sample(0, 9000) }]));
+    assert_eq!(rig.notice_s(filler), Some(30));
 }
 
 #[test]

@@ -13,7 +13,8 @@ impl Ledger {
     /// The devices on which waiting for a release would not help.
     pub(in crate::ledger) fn unfit(&self, demand: &Demand, out_of_service: DeviceSet) -> DeviceSet {
         let Some(share_mib) = demand.share_mib else { return out_of_service };
-        let too_full = self.floor.free().filter(|slot| self.floor.room_mib(slot) < share_mib);
+        let too_full =
+            self.machine().all().filter(|slot| self.floor.idle_room_mib(slot) < share_mib);
         out_of_service | self.floor.single_process() | too_full
     }
 
