@@ -18,22 +18,18 @@ impl Broker {
             }
             Admin::SetMode(mode) => {
                 self.settings().mode = Some(mode);
-                (EventKind::ModeChanged, None, mode.to_string())
+                (EventKind::ModeChanged, None, Some(mode.to_string()))
             }
             Admin::Cordon { device, reason } => {
                 self.settings().cordons.insert(device.clone(), signed(reason.clone()));
-                (
-                    EventKind::DeviceCordoned,
-                    Some(device),
-                    reason.unwrap_or_else(|| "cordoned".into()),
-                )
+                (EventKind::DeviceCordoned, Some(device), reason)
             }
             Admin::Uncordon { device } if !self.draft.settings.cordons.contains_key(&device) => {
                 return Ok(());
             }
             Admin::Uncordon { device } => {
                 self.settings().cordons.remove(&device);
-                (EventKind::DeviceUncordoned, Some(device), "uncordoned".into())
+                (EventKind::DeviceUncordoned, Some(device), None)
             }
             Admin::Condemn { device, reason } => {
                 let fault = Fault { reason, since: self.journal.now.uptime, firm: true };
@@ -47,20 +43,20 @@ impl Broker {
                 self.settings().faults.remove(&device);
                 self.change_health(&device, |health| health.clear_faults());
                 self.journal.orders.push(DriverOrder::Examine(device.clone()));
-                (EventKind::DeviceHealth, Some(device), "recorded faults were cleared".into())
+                (EventKind::FaultCleared, Some(device), None)
             }
             Admin::BeginMaintenance { reason } => {
-                if self.settings().maintenance.replace(signed(reason)).is_none() {
+                if self.settings().maintenance.replace(signed(reason.clone())).is_none() {
                     self.journal.orders.push(DriverOrder::Suspend);
                 }
-                (EventKind::Maintenance, None, "began".into())
+                (EventKind::MaintenanceBegan, None, reason)
             }
             Admin::EndMaintenance if self.draft.settings.maintenance.is_none() => return Ok(()),
             Admin::EndMaintenance => {
                 self.settings().maintenance = None;
                 self.draft.driver = DriverState::Starting;
                 self.journal.orders.push(DriverOrder::Resume);
-                (EventKind::Maintenance, None, "ended".into())
+                (EventKind::MaintenanceEnded, None, None)
             }
             Admin::RecordChecks(checks) => {
                 let failed =
@@ -68,7 +64,7 @@ impl Broker {
                 let detail = format!("{failed} of {} copies failed", checks.len());
                 checks.into_iter().for_each(|check| self.settings().record_check(check));
                 self.offer_machine();
-                (EventKind::LinksChecked, None, detail)
+                (EventKind::LinksChecked, None, Some(detail))
             }
         };
         self.announce(kind, device.as_deref(), detail).by = Some(by.to_string());

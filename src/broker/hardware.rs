@@ -39,10 +39,12 @@ impl Broker {
         let found = Arc::new(machine);
         let before = std::mem::replace(&mut self.draft.discovered, found.clone());
         self.note_missing(&before, &found);
-        if self.draft.driver == DriverState::Running && before != found {
-            self.announce(EventKind::Driver, None, "The devices have changed.");
-        }
         self.set_driver(DriverState::Running);
+        let is_same = (&before.devices, &before.links, &before.access)
+            == (&found.devices, &found.links, &found.access);
+        if !is_same && *before != Machine::default() {
+            self.announce(EventKind::DevicesChanged, None, None);
+        }
         self.draft.readings = Readings::default();
         self.track_health(&samples);
         self.offer_machine();
@@ -62,9 +64,9 @@ impl Broker {
     fn set_driver(&mut self, state: DriverState) {
         if self.draft.driver != state {
             self.draft.driver = state;
-            let detail =
-                self.draft.driver.trouble().unwrap_or_else(|| "The driver answers.".into());
-            self.announce(EventKind::Driver, None, &*detail);
+            let cause = self.draft.driver.trouble().map(|cause| cause.to_string());
+            let kind = if cause.is_some() { EventKind::DriverDown } else { EventKind::DriverUp };
+            self.announce(kind, None, cause);
         }
     }
 
@@ -103,7 +105,7 @@ impl Broker {
         let (machine, config) = (self.draft.machine().clone(), self.draft.config.clone());
         let Some(slot) = machine.slot_of(uuid) else { return };
         let (struck, class) = (&machine.devices[slot], config.health.classify(xid));
-        self.announce(EventKind::DeviceXid, Some(uuid), format!("XID {xid}"));
+        self.announce(EventKind::DeviceXid, Some(uuid), Some(format!("XID {xid}")));
         if class == XidClass::Application {
             let index = struck.index;
             let detail = format!(
@@ -142,11 +144,11 @@ impl Broker {
         else {
             return;
         };
-        let verdict = fault.as_ref().map_or("healthy".into(), |reason| format!("faulty: {reason}"));
-        self.announce(EventKind::DeviceHealth, Some(uuid), &verdict);
-        if fault.is_some() {
-            let detail =
-                format!("Device {} turned {verdict}.", self.draft.machine().devices[slot].index);
+        let kind = if fault.is_some() { EventKind::DeviceFaulty } else { EventKind::DeviceHealthy };
+        self.announce(kind, Some(uuid), fault.clone());
+        if let Some(reason) = fault {
+            let index = self.draft.machine().devices[slot].index;
+            let detail = format!("Device {index} turned faulty: {reason}.");
             self.draft.ledger.warn_holders(slot, WarningCode::DeviceFaulty, &detail);
         }
     }
@@ -169,7 +171,7 @@ impl Broker {
             self.draft.ledger.set_condition(slot, condition);
             let state = self.draft.ledger.device_state(slot);
             if state != before {
-                self.announce(EventKind::DeviceState, Some(&device.uuid), state.as_str());
+                self.announce(EventKind::DeviceState, Some(&device.uuid), Some(state.to_string()));
             }
         }
         self.draft.ledger.serve_queue();

@@ -43,12 +43,12 @@ impl Broker {
         &mut self,
         kind: EventKind,
         device: Option<&str>,
-        detail: impl Into<String>,
+        detail: Option<String>,
     ) -> &mut Event {
         self.collect_changes();
         let event = self.push_event(kind);
         event.devices.extend(device.map(str::to_owned));
-        event.detail = Some(detail.into());
+        event.detail = detail;
         event
     }
 
@@ -81,10 +81,13 @@ pub fn log(event: &Event) {
         Some(LeaseState::Expired | LeaseState::Revoked | LeaseState::Preempted) => false,
         Some(_) => event.kind != EventKind::LeaseWarned,
         // The driver's state has a line of its own, at the level that it deserves.
-        None => matches!(event.kind, EventKind::DeviceState | EventKind::Driver),
+        None => matches!(
+            event.kind,
+            EventKind::DeviceState | EventKind::DriverUp | EventKind::DriverDown
+        ),
     };
     match event.kind {
-        EventKind::DeviceXid | EventKind::DeviceHealth => line!(warn),
+        EventKind::DeviceXid | EventKind::DeviceFaulty => line!(warn),
         _ if is_routine => line!(debug),
         _ => line!(info),
     }

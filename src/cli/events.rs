@@ -67,7 +67,8 @@ fn line(event: &Event, indices: &HashMap<String, u32>) -> String {
         (!event.devices.is_empty())
             .then(|| format!("GPU {}", describe::list(event.devices.iter().map(index), ","))),
         event.detail.clone(),
-        event.by.as_ref().map(|admin| format!("(by {admin})")),
+        // A revocation's detail names the admin already.
+        event.by.as_ref().filter(|_| event.lease_id.is_none()).map(|admin| format!("(by {admin})")),
     ];
     format!(
         "{}  {}  {}",
@@ -79,7 +80,7 @@ fn line(event: &Event, indices: &HashMap<String, u32>) -> String {
 
 fn emphasis(kind: EventKind) -> anstyle::Style {
     match kind {
-        EventKind::LeaseGranted => style::GOOD,
+        EventKind::LeaseGranted | EventKind::DeviceHealthy | EventKind::DriverUp => style::GOOD,
         EventKind::LeaseRenewed | EventKind::DeviceState => style::FAINT,
         EventKind::LeaseQueued => style::PLAIN,
         _ => style::CAUTION,

@@ -19,10 +19,14 @@ open_enum! {
         LeaseWarned = "lease_warned",
         /// A lease ended; `state` says how.
         LeaseEnded = "lease_ended",
-        /// A device's state changed with no lease beginning or ending.
+        /// A device's state changed with no lease beginning or ending; `detail` is the new state.
         DeviceState = "device_state",
-        /// A device became faulty or healthy.
-        DeviceHealth = "device_health",
+        /// A device turned faulty, or its fault is now another.
+        DeviceFaulty = "device_faulty",
+        /// A faulty device is healthy again.
+        DeviceHealthy = "device_healthy",
+        /// An admin cleared a device's recorded faults. One that the driver still reports stays.
+        FaultCleared = "fault_cleared",
         /// The driver reported an XID.
         DeviceXid = "device_xid",
         /// A device was cordoned.
@@ -31,12 +35,18 @@ open_enum! {
         DeviceUncordoned = "device_uncordoned",
         /// The links were checked.
         LinksChecked = "links_checked",
-        /// The default mode was set.
+        /// The default mode was set; `detail` is the new mode.
         ModeChanged = "mode_changed",
-        /// Maintenance began or ended.
-        Maintenance = "maintenance",
-        /// The driver began or ceased to answer, or lists other devices.
-        Driver = "driver",
+        /// Maintenance began.
+        MaintenanceBegan = "maintenance_began",
+        /// Maintenance ended.
+        MaintenanceEnded = "maintenance_ended",
+        /// The driver answers.
+        DriverUp = "driver_up",
+        /// The driver has failed, or is closed for maintenance.
+        DriverDown = "driver_down",
+        /// The machine's devices or links are other than they were.
+        DevicesChanged = "devices_changed",
         /// The events asked for are no longer kept: read the present state afresh.
         Gap = "gap",
     }

@@ -39,7 +39,7 @@ fn a_card_that_is_cut_anew_is_an_event_and_is_not_missing() {
     let mut rig = Rig::new(1);
     let slice = |name| json!({"uuid": name, "mig": {"profile": "1g", "parent_uuid": uuid(0)}});
     for slices in [json!([slice("MIG-a")]), json!([slice("MIG-b"), slice("MIG-c")])] {
-        assert_eq!(find(&mut rig, slices), [EventKind::Driver]);
+        assert_eq!(find(&mut rig, slices), [EventKind::DevicesChanged]);
         assert_eq!(missing(&rig), [""; 0]);
     }
     find(&mut rig, json!([{"uuid": uuid(1)}]));
@@ -61,7 +61,7 @@ fn a_new_helper_tells_a_recovery_and_does_not_repeat_a_fault() {
     let lost = Sample { vitals: Some(Vitals { lost: true, ..Vitals::default() }), ..well.clone() };
     rig.report(Report::Samples(vec![lost.clone()]));
     assert_eq!(rediscover(&mut rig, vec![lost]), []);
-    assert_eq!(rediscover(&mut rig, vec![well]), [EventKind::DeviceHealth]);
+    assert_eq!(rediscover(&mut rig, vec![well]), [EventKind::DeviceHealthy]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! That each change is told, once, and as it was.
 
-use super::rig::{Rig, ask, uuid};
+use super::rig::{Rig, ask, machine, uuid};
 use crate::broker::{Admin, Command};
 use crate::driver::Report;
 use crate::vocabulary::EventKind;
@@ -33,4 +33,34 @@ fn a_new_look_at_the_machine_tells_just_the_states_that_changed() {
         let found = Report::Discovered { machine: rig.machine.clone(), samples };
         assert_eq!(details(&mut rig, found.into(), EventKind::DeviceState), told);
     }
+}
+
+#[test]
+fn the_kind_alone_says_which_way_a_change_went() {
+    let mut rig = Rig::new(2);
+    let order = |order| Command::Admin { order, by: "root".into() };
+    let commands = vec![
+        Report::Xid { uuid: uuid(0), code: 79 }.into(),
+        order(Admin::ClearFault { device: uuid(0) }),
+        order(Admin::BeginMaintenance { reason: Some("a card is taken out".into()) }),
+        Report::Closed.into(),
+        order(Admin::EndMaintenance),
+        Report::Discovered { machine: machine(&["A100"]), samples: Vec::new() }.into(),
+    ];
+    let events = rig.step(commands).events;
+    assert_eq!(
+        Vec::from_iter(events.iter().map(|event| event.kind.as_str())),
+        [
+            "device_xid",
+            "device_faulty",
+            "device_healthy",
+            "fault_cleared",
+            "maintenance_began",
+            "driver_down",
+            "maintenance_ended",
+            "driver_up",
+            "devices_changed"
+        ]
+    );
+    assert_eq!(events[4].detail.as_deref(), Some("a card is taken out"));
 }

@@ -93,9 +93,9 @@ fn the_health_of_devices_and_driver_is_told() {
     let server = server_on(&driver);
     let mut stream = Stream::open(&server, "");
     driver.update(|machine| machine.gpus[1].lost = true);
-    assert_eq!(stream.find_kind("device_health")["devices"], json!([driver.uuid(1)]));
+    assert_eq!(stream.find_kind("device_faulty")["devices"], json!([driver.uuid(1)]));
     server.put("/maintenance", json!({})).expect(200);
-    assert!(text(&stream.find_kind("driver")["detail"]).contains("closed"));
+    assert!(text(&stream.find_kind("driver_down")["detail"]).contains("closed"));
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn it_resumes_across_a_crash() {
     assert_eq!(fields(events.iter().cloned(), "id"), json!([seen + 1, seen + 2, seen + 3]));
     assert_eq!(
         fields(events.into_iter(), "kind"),
-        json!(["lease_granted", "driver", "lease_ended"])
+        json!(["lease_granted", "driver_up", "lease_ended"])
     );
 }
 
