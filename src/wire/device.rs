@@ -40,6 +40,8 @@ pub struct Device {
     pub mig: Option<MigSlice>,
     /// Free, healthy, not cordoned and in the active pool.
     pub available: bool,
+    /// Kept for a waiter in the queue: those behind it get this device only by backfill.
+    pub reserved: bool,
     /// Who is on it.
     pub state: DeviceState,
     /// The leases that hold it.

@@ -42,6 +42,16 @@ def test_a_lease_is_followed_from_the_queue_to_the_timeline(page, demo):
     expect(region(page, "GPU-hours")).to_contain_text("anonymous")
 
 
+def test_it_is_plain_why_a_job_waits_beside_free_gpus(page, demo):
+    demo.lease(devices=[0])
+    demo.lease(devices=[0, 1], queue=True)
+    page.goto(demo.url)
+    expect(region(page, "Queue").locator(".badge")).to_have_text("GPUs 0, 1")
+    expect(card(page, 1)).to_contain_text(re.compile("reserved.*Kept for a waiter"))
+    expect(card(page, 2)).to_contain_text(re.compile("free.*Ready to lease"))
+    expect(page.locator(".summary")).to_contain_text("6 of 8 GPUs · 1 reserved")
+
+
 def test_markup_stays_text_and_no_other_host_is_asked(page, demo):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
@@ -136,12 +146,13 @@ def test_a_lost_server_is_announced_and_found_again(page, demo):
 def test_a_phone_needs_no_sideways_scrolling(page, simulate):
     server = simulate({"devices": [{}] * 16})
     server.lease(count=16, holder="W" * 256)
-    server.lease(holder="W" * 256, queue=True)
+    server.lease(devices=list(range(16)), holder="W" * 256, queue=True)
     server.call("PUT", "/devices/0/cordon", {"reason": "W" * 256})
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(server.url)
     expect(page.locator(".seat")).to_have_count(16)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.locator(".queue ol").evaluate("list => list.scrollWidth <= list.clientWidth")
 
 
 def test_light_and_dark_follow_the_system(page, demo):

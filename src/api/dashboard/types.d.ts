@@ -66,6 +66,7 @@ interface Device extends DeviceId {
   numa_node: number | null;
   mig: { profile: string } | null;
   available: boolean;
+  reserved: boolean;
   state: string;
   leases: DeviceLease[];
   last_lease: DeviceLease | null;
@@ -78,7 +79,7 @@ interface Device extends DeviceId {
 interface Lease extends Party {
   id: string;
   state: string;
-  request: { count: number; share_mib?: number; mig?: string; priority?: number };
+  request: { count: number; devices?: string[]; model?: string; share_mib?: number; mig?: string; priority?: number };
   devices: { index: number | null; uuid: string }[];
   ttl_s: number;
   expires_in_s: number | null;

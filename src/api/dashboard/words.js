@@ -64,6 +64,6 @@ export function standing(device) {
   if (device.leases.length) return { word: device.state, tone: "held" };
   if (device.state !== "free") return { word: device.state, tone: "warn" };
   if (device.cordon) return { word: "cordoned", tone: "warn" };
-  if (device.available) return { word: "free", tone: "good" };
+  if (device.available) return device.reserved ? { word: "reserved", tone: "quiet" } : { word: "free", tone: "good" };
   return { word: device.may_time_out ? "unsafe" : "paused", tone: "quiet" };
 }

@@ -70,7 +70,11 @@ impl Gauges<'_> {
         });
         self.family("devices", "Devices, by who is on them and by health", series);
         let available = count(&|device| device.available);
-        self.single("devices_available", "Devices that could be granted now", available as f64);
+        self.single(
+            "devices_available",
+            "Devices that are free, healthy, not cordoned and in the active pool",
+            available as f64,
+        );
     }
 
     fn each_device(&mut self, devices: &[Device]) {

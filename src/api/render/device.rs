@@ -49,6 +49,7 @@ pub fn device(app: &App, view: &View, slot: Slot) -> wire::Device {
             .clone()
             .map(|slice| wire::MigSlice { profile: slice.profile, parent_uuid: slice.parent_uuid }),
         available: ledger.is_available(slot),
+        reserved: view.places().reserved().contains(slot),
         state,
         leases: ledger.holders(slot).map(|lease| device_lease(lease)).collect(),
         last_lease: ledger

@@ -4,7 +4,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use serde_json::json;
 
 use super::rig::*;
-use crate::support::until;
+use crate::support::{Server, column, until};
 
 #[test]
 fn jobs_take_turns_and_are_told_their_place() {
@@ -25,6 +25,20 @@ fn jobs_take_turns_and_are_told_their_place() {
     first.succeeds();
     assert_has(&second.exits(0), &["got GPU 0 after"]);
     assert!(!second.err().contains(['\r', '\x1b']), "a log is not redrawn");
+}
+
+#[test]
+fn a_free_gpu_that_is_kept_for_a_waiter_is_shown_as_reserved() {
+    let server = Server::demo();
+    server.lease(json!({"devices": [0]}));
+    let waiter = server.post("/lease", json!({"devices": [0, 1], "queue": true})).expect(202);
+    assert_eq!(
+        column(&server.read("/devices")["devices"], "reserved"),
+        json!([true, true, false, false, false, false, false, false])
+    );
+    assert_has(&ask(&server, "status"), &["1 Simulated A100 80GB reserved"]);
+    server.release(&waiter);
+    assert_has(&ask(&server, "status"), &["1 Simulated A100 80GB free"]);
 }
 
 #[test]

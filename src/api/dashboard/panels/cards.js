@@ -78,7 +78,7 @@ function timeLeft({ preempt_at, ends_by, granted_at, ttl_s, expires_in_s }) {
 }
 
 /** @param {Device} device */
-function notes({ health, cordon, state, last_lease, usage, warnings, may_time_out, available, leases }) {
+function notes({ health, cordon, state, last_lease, usage, warnings, may_time_out, available, reserved }) {
   const unleased = state === "occupied" || state === "clearing";
   const strangers = (usage?.processes ?? []).filter((process) => process.foreign || (unleased && !process.graphics));
   /** @type {[string, string | false | null | undefined][]} */
@@ -92,7 +92,8 @@ function notes({ health, cordon, state, last_lease, usage, warnings, may_time_ou
     ["quiet", may_time_out && "Its watchdog ends long kernels"],
   ];
   const shown = all.filter(([, text]) => text).map(([tone, text]) => h("p.note", { class: tone }, text));
-  return h("div.notes", {}, shown, available && !leases.length && !shown.length && h("p.faint", {}, "Ready to lease"));
+  const outlook = reserved ? "Kept for a waiter; short jobs may fill in" : "Ready to lease";
+  return h("div.notes", {}, shown, available && !shown.length && h("p.faint", {}, outlook));
 }
 
 /** @param {Process} process */

@@ -2,16 +2,18 @@
 
 import { now } from "../api.js";
 import { h } from "../dom.js";
-import { counted, span, standing } from "../words.js";
+import { counted, row, span, standing } from "../words.js";
 
 /** @param {import("../state.js").State} state */
 export function summary({ machine, devices, queued }) {
   const free = devices.filter((device) => device.available).length;
+  const reserved = devices.filter((device) => device.available && device.reserved).length;
   const held = devices.filter((device) => device.leases.length);
   const leases = new Set(held.flatMap((device) => device.leases.map((lease) => lease.id))).size;
   const longest = queued.length ? `the longest for ${span(now() - Date.parse(queued[0].created_at))}` : "";
   return h("dl.summary", {},
-    figure("Available", free, `of ${counted(devices.length, "GPU")}`, free ? "good" : null),
+    figure("Available", free, row(`of ${counted(devices.length, "GPU")}`, reserved && `${reserved} reserved`),
+      free > reserved ? "good" : null),
     figure("Leased", held.length, leases ? `in ${counted(leases, "lease")}` : ""),
     figure("Waiting", machine?.queue_length ?? 0, longest),
     attention(devices.flatMap((device) => trouble(device) ?? [])),

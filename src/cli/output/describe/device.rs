@@ -15,6 +15,7 @@ pub fn device_state(device: &Device) -> Cell {
         (HealthStatus::Faulty, _) => Cell::new(style::BAD, "faulty"),
         (HealthStatus::Unknown, _) => Cell::new(style::CAUTION, "unknown"),
         (_, DeviceState::Free) if device.cordon.is_some() => Cell::new(style::CAUTION, "cordoned"),
+        (_, DeviceState::Free) if device.available && device.reserved => Cell::plain("reserved"),
         (_, DeviceState::Free) if device.available => Cell::new(style::GOOD, "free"),
         (_, DeviceState::Free) if device.may_time_out => Cell::new(style::FAINT, "unsafe"),
         (_, state @ DeviceState::Free) => Cell::plain(state),
