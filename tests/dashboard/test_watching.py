@@ -105,6 +105,16 @@ def test_the_picture_suits_the_wiring(page, simulate, count, link, hubs, lines):
     expect(page.locator(".link")).to_have_count(lines)
 
 
+def test_a_choice_is_lit_along_its_nvlink_and_not_through_the_switch_beside_it(page, simulate):
+    slots = range(6)
+    links = [[{0: "X", 1: "NV4"}.get(row ^ column, "PXB") for column in slots] for row in slots]
+    page.goto(simulate({"devices": [{}] * 6, "links": links}).url)
+    expect(page.locator(".hub")).to_have_text(["PCIe switch"])
+    pick(page, 2)
+    nvlinks = page.locator(".link", has_text="NV4").all()
+    assert page.locator(".hop").get_attribute("d") in [it.get_attribute("d") for it in nvlinks]
+
+
 def test_use_faults_and_strangers_are_on_the_cards(page, on_driver):
     server, driver = on_driver(4)
     server.lease(devices=[0])

@@ -42,7 +42,7 @@ export function topology(state) {
       hubs.flatMap((hub) => hub.members.map((seat) => link(hub, spoke(seat, hub), colourOf(seat.device.leases[0])))),
       broken.map(({ ends }) => h("path.broken", { d: chord(...ends) }, h("title", {}, "A copy over this link failed"))),
     ),
-    h("g", {}, hops(ring, hubs).map((d) => h("path.hop", { d }))),
+    h("g", {}, hops(ring, graph).map((d) => h("path.hop", { d }))),
     h("g", {}, hubs.map(hubBox)),
     h("g", {}, seats.map((seat) => disc(seat, seatRadius, ring.includes(seat)))),
   );
@@ -77,12 +77,14 @@ const chord = (a, b) => `M${at(a)}Q${at({ x: (a.x + b.x) * 0.3, y: (a.y + b.y) *
 /**
  * The ways that a ring's traffic takes.
  * @param {Seat[]} ring
- * @param {import("../graph.js").Hub[]} hubs
+ * @param {ReturnType<typeof layOut>} graph
  */
-function hops(ring, hubs) {
+function hops(ring, { edges, hubs }) {
+  const fastestFirst = [...hubs].sort((a, b) => b.speed - a.speed);
   return ring.slice(0, ring.length > 2 ? undefined : -1).map((from, place) => {
     const to = ring[(place + 1) % ring.length];
-    const hub = hubs.find(({ members }) => members.includes(from) && members.includes(to));
+    const joins = (/** @type {Seat[]} */ seats) => seats.includes(from) && seats.includes(to);
+    const hub = !edges.some(({ ends }) => joins(ends)) && fastestFirst.find(({ members }) => joins(members));
     return hub ? spoke(from, hub) + spoke(to, hub) : chord(from, to);
   });
 }
