@@ -130,6 +130,23 @@ def test_use_faults_and_strangers_are_on_the_cards(page, on_driver):
     expect(page.get_by_text("Simulated machine")).to_have_count(0)
 
 
+def test_a_gpu_needs_attention_once_it_has_been_clearing_for_long(page, on_driver):
+    server, driver = on_driver(1)
+    lease = server.lease()
+    driver.show({0: ["compute 11 1024"]})
+    server.release(lease)
+    page.goto(server.url)
+    expect(card(page, 0)).to_contain_text("clearing")
+    expect(page.locator(".stay")).to_have_count(1)
+    expect(page.locator(".summary")).to_contain_text("Need attention0")
+
+    ended = server.call("GET", "/leases?state=ended")
+    ended["leases"][0]["ended_at"] = "2020-01-01T00:00:00Z"
+    page.route(re.compile("state=ended"), lambda route: route.fulfill(json=ended))
+    page.reload()
+    expect(page.locator(".summary")).to_contain_text("Need attention1 clearing")
+
+
 def test_a_missing_driver_is_explained_until_it_is_back(page, serve, libraries, tmp_path):
     driver = Driver(libraries, tmp_path, 2)
     driver.show({}, everywhere="on * fail 9")

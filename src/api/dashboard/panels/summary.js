@@ -2,10 +2,13 @@
 
 import { now } from "../api.js";
 import { h } from "../dom.js";
-import { counted, row, span, standing } from "../words.js";
+import { MINUTE, counted, row, span, standing } from "../words.js";
+
+/** As for the queue: after this long, a process has stayed behind. */
+const LONG_CLEARING = MINUTE;
 
 /** @param {import("../state.js").State} state */
-export function summary({ machine, devices, queued }) {
+export function summary({ machine, devices, queued, ended }) {
   const free = devices.filter((device) => device.available).length;
   const reserved = devices.filter((device) => device.available && device.reserved).length;
   const held = devices.filter((device) => device.leases.length);
@@ -16,7 +19,7 @@ export function summary({ machine, devices, queued }) {
       free > reserved ? "good" : null),
     figure("Leased", held.length, leases ? `in ${counted(leases, "lease")}` : ""),
     figure("Waiting", machine?.queue_length ?? 0, longest),
-    attention(devices.flatMap((device) => trouble(device) ?? [])),
+    attention(devices.flatMap((device) => trouble(device, ended) ?? [])),
   );
 }
 
@@ -28,10 +31,12 @@ function attention(troubles) {
   return figure("Need attention", troubles.length, (kinds.length > 1 ? tally : kinds).join(", "), tone);
 }
 
-/** @param {Device} device */
-function trouble(device) {
+/** @param {Device} device @param {Lease[]} ended */
+function trouble(device, ended) {
   const { word, tone } = standing(device);
-  if (tone === "bad" || (tone === "warn" && word !== "clearing")) return word;
+  const vacatedAt = ended.find((lease) => lease.id === device.last_lease?.id)?.ended_at;
+  const isPassing = word === "clearing" && !(vacatedAt && now() - Date.parse(vacatedAt) >= LONG_CLEARING);
+  if (tone === "bad" || (tone === "warn" && !isPassing)) return word;
   if (device.cordon) return "cordoned";
   return device.warnings.length ? "misused" : null;
 }
