@@ -7,7 +7,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use crate::api::{App, render};
-use crate::broker::View;
+use crate::broker::{DriverState, View};
 use crate::clock;
 use crate::wire::{Device, DeviceState, HealthStatus, LeaseState};
 
@@ -23,7 +23,7 @@ pub fn register(registry: &mut Registry, app: &App) {
     gauges.server(app, &view);
     gauges.leases(&view);
     gauges.device_counts(&devices);
-    gauges.each_device(&devices);
+    gauges.each_device(&devices, view.driver == DriverState::Running);
 }
 
 struct Gauges<'a>(&'a mut Registry);
@@ -77,7 +77,7 @@ impl Gauges<'_> {
         );
     }
 
-    fn each_device(&mut self, devices: &[Device]) {
+    fn each_device(&mut self, devices: &[Device], is_sampling: bool) {
         let now = clock::now().wall;
         let mut each = |name: &str, help, value: &dyn Fn(&Device) -> Option<f64>| {
             let series = devices.iter().filter_map(|device| {
@@ -95,6 +95,13 @@ impl Gauges<'_> {
         each("memory_bytes", "The memory that CUDA can use", &|it| {
             Some(it.memory_mib? as f64 * MIB)
         });
+        each("sample_age_seconds", "The time since it was last sampled", &|it| {
+            Some(now.duration_since(it.usage.as_ref()?.sampled_at).as_secs_f64())
+        });
+        // Prometheus would record the last sample as new at every scrape.
+        if !is_sampling {
+            return;
+        }
         each("memory_used_bytes", "The memory in use", &|it| {
             Some(it.usage.as_ref()?.memory_used_mib? as f64 * MIB)
         });
@@ -105,9 +112,6 @@ impl Gauges<'_> {
             Some(it.usage.as_ref()?.temperature_c?.into())
         });
         each("power_watts", "Of the whole board", &|it| it.usage.as_ref()?.power_w);
-        each("sample_age_seconds", "The time since it was last sampled", &|it| {
-            Some(now.duration_since(it.usage.as_ref()?.sampled_at).as_secs_f64())
-        });
     }
 
     fn single(&mut self, name: &str, help: &str, value: impl Into<f64>) {

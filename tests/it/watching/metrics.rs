@@ -137,6 +137,17 @@ fn what_is_unknown_has_no_series() {
 }
 
 #[test]
+fn the_last_sample_of_a_failed_driver_shows_only_its_age() {
+    let driver = StandIn::new(Machine::pcie(1));
+    let server = server_on(&driver);
+    driver.update(Machine::fail_everything);
+    until("the failure is seen", || metric(&server, "ready") == Some(0.0));
+    let text = server.get("/metrics").text;
+    assert!(text.contains("lessor_device_sample_age_seconds{"));
+    assert!(!text.contains("lessor_device_utilization_ratio{"));
+}
+
+#[test]
 fn a_server_with_no_driver_is_still_scraped() {
     let driver = StandIn::new(Machine::pcie(1).with(Machine::use_stubs));
     expect(
