@@ -180,7 +180,9 @@ impl Options {
             "it has more than {} bytes",
             limits::CONFIG_BYTES
         );
-        let mut options: Self = toml::from_str(&encoding_rs::UTF_8.decode(&bytes).0)?;
+        // What is copied from a web page has no-break spaces, which look like the ones TOML wants.
+        let text = encoding_rs::UTF_8.decode(&bytes).0.replace('\u{a0}', " ");
+        let mut options: Self = toml::from_str(&text)?;
         // A service has no working directory to speak of, so paths start from the file.
         let folder = path.parent().unwrap_or(path);
         let Self {

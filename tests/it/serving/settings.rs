@@ -34,6 +34,12 @@ fn a_config_as_windows_saves_it_reads_like_a_clean_one() {
 }
 
 #[test]
+fn a_config_copied_from_a_web_page_reads_like_a_clean_one() {
+    let server = Launch::demo().config("\u{a0}name\u{a0}=\u{a0}\"gpu-07\"\n").start();
+    assert_eq!(server.read("/machine")["name"], "gpu-07");
+}
+
+#[test]
 fn a_bad_config_is_refused_with_its_cause() {
     for (config, cause) in [
         ("lisen = '127.0.0.1:1'", "lisen"),
