@@ -1,5 +1,6 @@
 //! Extractors that refuse with a problem document which names the field.
 
+use std::error::Error;
 use std::fmt::Display;
 
 use axum::body::{Bytes, HttpBody};
@@ -79,7 +80,7 @@ macro_rules! refusing_with_a_problem {
             async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
                 match axum::extract::$name::from_request_parts(parts, state).await {
                     Ok(extracted) => Ok(Self(extracted.0)),
-                    Err(rejection) => Err(ApiError::invalid(format!("{}.", rejection.body_text()))),
+                    Err(rejection) => Err(bad_url(&rejection)),
                 }
             }
         }
@@ -87,6 +88,11 @@ macro_rules! refusing_with_a_problem {
 }
 
 refusing_with_a_problem!(Path, Query);
+
+/// axum's own words around the cause speak of deserializing.
+fn bad_url(rejection: &dyn Error) -> ApiError {
+    ApiError::invalid(format!("The URL is not valid: {}.", rejection.source().unwrap_or(rejection)))
+}
 
 /// The query of a route that takes none, where ignoring a parameter could mislead.
 #[derive(Deserialize)]
