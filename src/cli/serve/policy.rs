@@ -76,6 +76,8 @@ impl HealthTable {
 
 fn check_quota(quota: &Quota) -> anyhow::Result<()> {
     check("max_devices", quota.max_devices, 0..=limits::DEVICE_QUOTA)?;
+    // Below 0 it would refuse every request that names no priority.
+    check("max_priority", quota.max_priority, 0..=limits::PRIORITY)?;
     check("max_duration_s", quota.max_duration_s, 1..=limits::DURATION_S)
 }
 

@@ -44,6 +44,7 @@ fn a_bad_config_is_refused_with_its_cause() {
     for (config, cause) in [
         ("lisen = '127.0.0.1:1'", "lisen"),
         ("name = 'a b'", "name"),
+        ("[owners.ci]\nmax_priority = -1", "max_priority must be from 0"),
         ("[quota]\nmax_devices = 'two'", "line 2"),
         ("[owners.ci]\nmax_duration_s = 0", "owners.ci"),
         ("[health.xid]\nfatal = 'ignore'", "health.xid"),
