@@ -107,10 +107,8 @@ impl Cluster {
 fn admits(filter: &LeaseFilter, record: &Record) -> bool {
     let live = if record.is_waiting() { LeaseState::Queued } else { LeaseState::Active };
     let state = record.ending.as_ref().map_or(live, |ending| ending.state);
-    let was_refused = record.ending.as_ref().is_some_and(|ending| ending.refusal.is_some());
     let Order { id, owner, terms, .. } = &record.order;
-    !was_refused
-        && filter.admits(state, owner, terms)
+    filter.admits(state, owner, terms)
         && filter
             .after
             .is_none_or(|after| if filter.newest_first { *id < after } else { *id > after })

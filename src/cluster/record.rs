@@ -1,4 +1,4 @@
-//! A cluster lease in etcd: under `live/` while it waits or lasts, then under `ended/`.
+//! A cluster lease in etcd: under `live/` while it waits or lasts, then under `ended/` or `refused/`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +16,8 @@ use crate::{clock, limits};
 
 pub const LIVE: &str = "live/";
 pub const ENDED: &str = "ended/";
+/// Apart from the ended ones, or a caller that retries on `busy` would push out their keys.
+pub const REFUSED: &str = "refused/";
 pub const KEYS: &str = "keys/";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -100,10 +102,12 @@ pub fn live_key(id: LeaseId) -> String {
 
 impl Cluster {
     pub(super) async fn read_record(&self, id: LeaseId) -> Result<Option<Entry<Record>>> {
-        match self.etcd.get(&live_key(id)).await? {
-            None => self.etcd.get(&format!("{ENDED}{id}")).await,
-            live => Ok(live),
+        for prefix in [LIVE, ENDED, REFUSED] {
+            if let Some(entry) = self.etcd.get(&format!("{prefix}{id}")).await? {
+                return Ok(Some(entry));
+            }
         }
+        Ok(None)
     }
 
     /// Ends a live record, unless it has changed since it was read.
@@ -118,7 +122,8 @@ impl Cluster {
         if let Some(key) = record.key.take_if(|_| ending.refusal.is_some()) {
             change = change.delete(&key.path);
         }
+        let prefix = if ending.refusal.is_some() { REFUSED } else { ENDED };
         record.ending = Some(ending);
-        change.put(&format!("{ENDED}{id}"), &record).commit().await
+        change.put(&format!("{prefix}{id}"), &record).commit().await
     }
 }

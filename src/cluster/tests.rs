@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::coordinator::ELECTED;
 use super::etcd::read_value;
 use super::membership::{MACHINES, PRESENT, Presence};
-use super::record::{ENDED, KEYS, LIVE, Record};
+use super::record::{ENDED, KEYS, LIVE, REFUSED, Record};
 use super::summary::SUMMARIES;
 use super::{Listed, Summary};
 use crate::ledger::LeaseId;
@@ -18,13 +18,14 @@ use crate::ledger::LeaseId;
 /// Reads a value, and tells what was kept of it.
 type Reader = fn(&str) -> Option<Value>;
 
-const KINDS: [(&str, Reader); 7] = [
+const KINDS: [(&str, Reader); 8] = [
     (MACHINES, reread::<Listed>),
     (PRESENT, reread::<Presence>),
     (SUMMARIES, reread::<Summary>),
     (ELECTED, reread::<String>),
     (LIVE, reread::<Record>),
     (ENDED, reread::<Record>),
+    (REFUSED, reread::<Record>),
     (KEYS, reread::<LeaseId>),
 ];
 

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use tokio::time::sleep;
 
 use super::Term;
-use crate::cluster::record::{ENDED, Record};
+use crate::cluster::record::{ENDED, REFUSED, Record};
 use crate::cluster::{Result, Source};
 use crate::ledger::LeaseId;
 use crate::{clock, limits};
@@ -49,15 +49,16 @@ impl Term<'_> {
 
     pub(super) async fn prune(&self) -> Infallible {
         loop {
-            let more = self.prune_some().await.unwrap_or(false);
+            let outcomes = join_all([ENDED, REFUSED].map(|prefix| self.prune_some(prefix))).await;
+            let more = outcomes.into_iter().any(|more| more.unwrap_or(false));
             sleep(if more { limits::PRUNE_PAUSE } else { limits::PRUNE_INTERVAL }).await;
         }
     }
 
     /// Tells whether more may be due.
-    async fn prune_some(&self) -> Result<bool> {
+    async fn prune_some(&self, prefix: &str) -> Result<bool> {
         let etcd = &self.cluster.etcd;
-        let (stalest, count) = etcd.stalest::<Record>(ENDED, limits::ETCD_PRUNE_BATCH).await?;
+        let (stalest, count) = etcd.stalest::<Record>(prefix, limits::ETCD_PRUNE_BATCH).await?;
         let cutoff = clock::now().wall - limits::CLUSTER_RETENTION;
         let is_due = |record: &Record| {
             count > limits::CLUSTER_HISTORY
@@ -67,7 +68,7 @@ impl Term<'_> {
             stalest.entries.iter().filter(|(_, entry)| is_due(&entry.value)).collect();
         let mut pruning = etcd.transaction();
         for (id, entry) in &due {
-            let record = format!("{ENDED}{id}");
+            let record = format!("{prefix}{id}");
             pruning = pruning.if_unchanged(&record, entry.modified).delete(&record);
             if let Some(key) = &entry.value.key {
                 pruning = pruning.delete(&key.path);

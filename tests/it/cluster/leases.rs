@@ -172,18 +172,23 @@ fn old_records_are_pruned_with_their_keys() {
         fleet[0].release_all(&lease);
         format!("/lessor/ended/{}", text(&lease["id"]))
     });
+    fleet[0].post("/cluster/lease", json!({"count": 9})).problem(422, "unsatisfiable");
     let keys = |etcd: &Etcd, prefix| {
         let listed = etcd.ctl(&format!("get /lessor/{prefix} --prefix --keys-only"));
         Vec::from_iter(listed.split_whitespace().map(str::to_owned))
     };
     until("both have ended", || keys(&fleet.etcd, "ended").len() == 2);
-    let record = fleet.etcd.ctl(&format!("get {old} --print-value-only"));
-    let mut record: Value = serde_json::from_str(&record).unwrap();
-    record["value"]["ending"]["at"] = json!("2020-01-01T00:00:00Z");
-    fleet.etcd.put(&old, &record.to_string());
+    let [refused] = keys(&fleet.etcd, "refused").try_into().unwrap();
+    for key in [old, refused] {
+        let record = fleet.etcd.ctl(&format!("get {key} --print-value-only"));
+        let mut record: Value = serde_json::from_str(&record).unwrap();
+        record["value"]["ending"]["at"] = json!("2020-01-01T00:00:00Z");
+        fleet.etcd.put(&key, &record.to_string());
+    }
 
     // A new coordinator prunes at once.
     fleet.machines[0].restart();
     until("the old one is gone", || keys(&fleet.etcd, "ended") == [young.clone()]);
+    until("the refusal is gone", || keys(&fleet.etcd, "refused").is_empty());
     assert_eq!(keys(&fleet.etcd, "keys").len(), 1);
 }

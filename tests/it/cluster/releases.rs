@@ -79,7 +79,7 @@ fn record_a_cluster() {
     let waiter = ask_to_wait(&fleet[0]);
     let keys = || fleet.etcd.ctl("get /lessor/ --prefix");
     until("etcd has caught up", || {
-        keys().matches("/lessor/ended/").count() == 2 && keys().contains(r#""holds":1"#)
+        ["/ended/", "/refused/", r#""holds":1"#].iter().all(|sign| keys().contains(sign))
     });
 
     let (keys, parts) = (keys(), fleet[0].read("/leases?state=all"));
