@@ -4,17 +4,19 @@ use std::net::SocketAddr;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::task::JoinSet;
 use tokio::time::{interval, sleep};
 
 use crate::line::Line;
 use crate::load::{Work, lease, quantile};
-use crate::servers::Server;
+use crate::servers::{Server, patiently};
 use crate::{CLIENTS, DEVICES, PLAIN, TURN, TURNS};
 
 const WAITERS: usize = 10_000;
+/// Waiters that are sent together: fewer than the server takes before it says that it is overloaded.
+const ARRIVALS: usize = 500;
 const FLOOD: Duration = Duration::from_secs(8);
 const DASHBOARDS: usize = 50;
 /// What an open dashboard asks for, and every how many seconds.
@@ -35,21 +37,27 @@ pub async fn renewals() -> Result<()> {
     setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
     let server = Server::lessor(DEVICES).await?;
     let address = server.address;
-    let mut line = Line::open(address).await?;
-    let held = lease(&mut line, "", &format!(r#"{{"count":{DEVICES}}}"#)).await?;
+    let all = format!(r#"{{"count":{DEVICES}}}"#);
+    let held = lease(&mut Line::open(address).await?, "", &all).await?;
     let idle_ms = quantile(renewal_times_ms(address, &held, TURN).await?, 50);
     println!("Renewal, idle: p50 {idle_ms:.2} ms");
 
     let mut waiters = Vec::new();
-    for _ in 0..WAITERS {
-        let waiter = waiters.push_mut(Line::open(address).await?);
-        waiter.send("POST /lease", "", r#"{"wait_s":600}"#).await?;
-        // A round trip keeps them from arriving faster than the server admits requests.
-        line.http("GET /healthz", "", "").await?;
-    }
-    let full = format!("\"queue_length\":{WAITERS}");
-    while !line.http("GET /machine", "", "").await?.contains(&full) {
-        sleep(Duration::from_millis(10)).await;
+    while waiters.len() < WAITERS {
+        for _ in 0..ARRIVALS {
+            let waiter = waiters.push_mut(Line::open(address).await?);
+            waiter.send("POST /lease", "", r#"{"wait_s":600}"#).await?;
+        }
+        let length = format!("\"queue_length\":{},", waiters.len());
+        patiently(async || {
+            let mut line = Line::open(address).await?;
+            ensure!(
+                line.http("GET /machine", "", "").await?.contains(&length),
+                "some are not queued"
+            );
+            Ok(())
+        })
+        .await?;
     }
     for target in ["GET /devices", "GET /leases"] {
         // On a thread of their own, or the times would be those of this client.

@@ -140,7 +140,7 @@ fn free_address() -> Result<SocketAddr> {
 pub async fn patiently(attempt: impl AsyncFn() -> Result<()>) -> Result<()> {
     let began = Instant::now();
     while let Err(error) = attempt().await {
-        ensure!(began.elapsed().as_secs() < 60, "the server did not start: {error}");
+        ensure!(began.elapsed().as_secs() < 60, "gave up after a minute: {error}");
         // Finer than the runtime's timer, since start-ups are measured with it.
         thread::sleep(Duration::from_micros(200));
     }
