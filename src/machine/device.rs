@@ -32,9 +32,11 @@ pub struct Device {
 }
 
 impl Device {
-    /// False for a GPU that was lost before it could tell its UUID, and goes by a made-up one.
+    /// With an index, it stands for the UUID of a GPU that was lost before it could tell its own.
+    pub const UNIDENTIFIED: &str = "GPU-unidentified-";
+
     pub fn is_identified(&self) -> bool {
-        !self.uuid.starts_with("GPU-unidentified-")
+        !self.uuid.starts_with(Self::UNIDENTIFIED)
     }
 
     /// Its own UUID, or for a MIG slice that of the GPU that it is cut from.

@@ -119,7 +119,7 @@ fn name_the_silent(gpus: &mut [Gpu], known: &[Device]) {
         let gpu = &mut gpus[at];
         if gpu.uuid.is_empty() {
             let uuid = uuid.or(by_us.map(|device| device.uuid.clone()));
-            gpu.uuid = uuid.unwrap_or_else(|| format!("GPU-unidentified-{}", gpu.index));
+            gpu.uuid = uuid.unwrap_or_else(|| format!("{}{}", Device::UNIDENTIFIED, gpu.index));
         }
         gpu.name = gpu.name.take().or(name).or(by_us.and_then(|device| device.name.clone()));
         gpu.pci_bus_id = gpu.pci_bus_id.or(pci_bus_id).or(by_us.and_then(|d| d.pci_bus_id));
